@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string>
+
+#include "gradkern/backends/device/stream_runtime.cuh"
+#include "gradkern/core/macros.hpp"
+
+namespace gradkern::detail::cuda {
+
+struct Warp {
+  static constexpr int width = 32;
+  static constexpr unsigned all_lanes = 0xffffffff;
+
+  GRADKERN_DEVICE std::uint32_t shuffle(std::uint32_t word, int lane) const {
+    return __shfl_sync(all_lanes, word, lane);
+  }
+  GRADKERN_DEVICE bool any(bool condition) const { return __any_sync(all_lanes, condition) != 0; }
+  GRADKERN_DEVICE void sub_group_barrier() const { __syncwarp(); }
+};
+
+struct Api {
+  using Stream = cudaStream_t;
+  using Error = cudaError_t;
+  using SubGroup = Warp;
+  static constexpr const char* context_name = "CudaContext";
+  static constexpr Error success = cudaSuccess;
+
+  static std::string describe(Error error) {
+    return std::string(cudaGetErrorString(error)) + " (" + cudaGetErrorName(error) + ")";
+  }
+  static Error device_count(int* count) { return cudaGetDeviceCount(count); }
+  static Error free(void* data) { return cudaFree(data); }
+  static Error synchronize(Stream stream) { return cudaStreamSynchronize(stream); }
+  static Error copy(void* to, const void* from, std::size_t bytes, Stream stream) {
+    return cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream);
+  }
+
+  /// In relaxed mode, so that a first call may grow the workspace while a graph is being captured.
+  static Error allocate(void** data, std::size_t bytes) {
+    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+    if (const Error error = cudaThreadExchangeStreamCaptureMode(&mode)) return error;
+    const Error allocated = cudaMalloc(data, bytes);
+    const Error restored = cudaThreadExchangeStreamCaptureMode(&mode);
+    return allocated != success ? allocated : restored;
+  }
+
+  static Error query_limits(DeviceLimits& limits) {
+    int device = 0;
+    int units = 0;
+    int local_bytes = 0;
+    Error error = cudaGetDevice(&device);
+    if (!error) error = cudaDeviceGetAttribute(&units, cudaDevAttrMultiProcessorCount, device);
+    if (!error) {
+      error = cudaDeviceGetAttribute(&local_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
+    }
+    limits = {.sub_group_width = Warp::width,
+              .compute_units = units,
+              .local_bytes = static_cast<std::size_t>(local_bytes),
+              .max_groups = std::numeric_limits<int>::max(),
+              .has_double = true};
+    return error;
+  }
+
+  static Error launch(const void* entry, const LaunchShape& shape, void** arguments,
+                      const DeviceLimits& limits, Stream stream) {
+    constexpr std::size_t local_bytes_without_asking = std::size_t{48} << 10;
+    if (shape.local_bytes > local_bytes_without_asking) {
+      // Always the device's limit, so that two threads can't lower it under each other.
+      const Error error = cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                               static_cast<int>(limits.local_bytes));
+      if (error) return error;
+    }
+    return cudaLaunchKernel(entry, static_cast<unsigned>(shape.groups),
+                            static_cast<unsigned>(shape.threads), arguments, shape.local_bytes,
+                            stream);
+  }
+};
+
+using Runtime = device::StreamRuntime<Api>;
+
+}  // namespace gradkern::detail::cuda

@@ -1,0 +1,43 @@
+#pragma once
+
+// Every operation, for any DeviceContext.
+
+#include "gradkern/backends/device/context.hpp"
+#include "gradkern/backends/device/diagonal.hpp"
+#include "gradkern/backends/device/diagonal_grad.hpp"
+#include "gradkern/backends/device/eigh.hpp"
+#include "gradkern/backends/device/eigh_grad.hpp"
+#include "gradkern/backends/device/logcumsumexp.hpp"
+#include "gradkern/backends/device/logcumsumexp_grad.hpp"
+#include "gradkern/backends/device/mean.hpp"
+#include "gradkern/backends/device/mean_grad.hpp"
+
+namespace gradkern {
+namespace detail::device {
+
+template <class Problem>
+inline constexpr bool needs_double = false;
+template <template <class> class Problem, class T>
+inline constexpr bool needs_double<Problem<T>> = std::is_same_v<Real<T>, double>;
+template <class T, bool Vectors>
+inline constexpr bool needs_double<EighProblem<T, Vectors>> = std::is_same_v<Real<T>, double>;
+
+}  // namespace detail::device
+
+template <class Runtime>
+struct backend_traits<DeviceContext<Runtime>> {
+  using Memory = detail::device::Memory<Runtime>;
+
+  static Memory memory(const DeviceContext<Runtime>& context) { return context.memory(); }
+
+  template <class Problem>
+  static void run(DeviceContext<Runtime>& context, const Problem& problem) {
+    if (detail::device::needs_double<Problem> && !context.limits().has_double) {
+      detail::fail<DeviceError>(Runtime::name,
+                                "this device has no double precision, expected float elements");
+    }
+    detail::device::run(context, problem);
+  }
+};
+
+}  // namespace gradkern

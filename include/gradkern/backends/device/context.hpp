@@ -1,0 +1,131 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "gradkern/core/context.hpp"
+#include "gradkern/core/element.hpp"
+#include "gradkern/core/macros.hpp"
+
+namespace gradkern {
+
+/// What the kernels need to know of a device to plan their launches.
+struct DeviceLimits {
+  /// Threads in a sub-group (a warp or wavefront): 32 or 64.
+  int sub_group_width;
+  /// Multiprocessors.
+  int compute_units;
+  /// The most local (shared) memory that one work-group may have: at least 32 KiB.
+  std::size_t local_bytes;
+  /// The most work-groups in one launch.
+  std::int64_t max_groups;
+  bool has_double;
+};
+
+struct LaunchShape {
+  std::int64_t groups;
+  /// In each work-group: a multiple of the sub-group width, up to the kernel's `max_threads`.
+  int threads;
+  std::size_t local_bytes = 0;
+};
+
+/// A runtime specialises this to hand large matrices to its vendor's libraries.
+template <class Runtime>
+struct vendor_library {
+  static constexpr bool available = false;
+};
+
+namespace detail::device {
+
+/// Gives a kernel its work-group's number among all the launches that a call was split into.
+template <class Kernel>
+struct NumberedKernel {
+  static constexpr int max_threads = Kernel::max_threads;
+  Kernel kernel;
+  std::int64_t first_group;
+
+  template <class Thread>
+  GRADKERN_DEVICE void operator()(const Thread& thread) const {
+    kernel(thread, first_group + thread.group());
+  }
+};
+
+template <class Runtime>
+class Memory {
+ public:
+  Memory(const Runtime& runtime, Allocator allocator)
+      : runtime_(runtime),
+        allocator_(allocator.allocate ? std::move(allocator) : runtime.allocator()) {}
+
+  const Runtime& runtime() const { return runtime_; }
+  const Allocator& allocator() const { return allocator_; }
+
+  void copy_from_host(void* to, const void* from, std::size_t bytes) const {
+    runtime_.copy(to, from, bytes);
+    runtime_.synchronize();
+  }
+  void copy_to_host(void* to, const void* from, std::size_t bytes) const {
+    copy_from_host(to, from, bytes);  // the runtime tells the direction from the pointers
+  }
+
+ private:
+  Runtime runtime_;
+  Allocator allocator_;
+};
+
+}  // namespace detail::device
+
+/// The context of every device back end. `Runtime` is all that differs between them; see
+/// docs/new-backend.md. It serves one thread at a time.
+template <class Runtime>
+class DeviceContext {
+ public:
+  using Stream = typename Runtime::Stream;
+
+  DeviceContext() : memory_(Runtime(), {}) {}
+  explicit DeviceContext(Allocator allocator) : memory_(Runtime(), std::move(allocator)) {}
+  explicit DeviceContext(Stream stream, Allocator allocator = {})
+      : memory_(Runtime(std::move(stream)), std::move(allocator)) {}
+
+  /// Waits for the work queued so far.
+  void synchronize() const { runtime().synchronize(); }
+  Stream stream() const { return runtime().stream(); }
+
+  // The rest is for kernels.
+
+  const detail::device::Memory<Runtime>& memory() const { return memory_; }
+  const Runtime& runtime() const { return memory_.runtime(); }
+  const DeviceLimits& limits() const { return runtime().limits(); }
+  vendor_library<Runtime>& vendor() { return vendor_; }
+
+  /// Queues `kernel(thread, group)` for every thread of `shape.groups` work-groups.
+  template <class Kernel>
+  void launch(const LaunchShape& shape, const Kernel& kernel) const {
+    for (std::int64_t first = 0; first < shape.groups; first += limits().max_groups) {
+      LaunchShape part = shape;
+      part.groups = std::min(shape.groups - first, limits().max_groups);
+      runtime().launch(part, detail::device::NumberedKernel<Kernel>{kernel, first});
+    }
+  }
+
+  /// Uninitialised scratch memory for the kernels of one call.
+  std::byte* workspace(std::size_t bytes) {
+    // An outgrown block is kept: queued work or a captured graph may point into it. Doubling
+    // bounds all of them together by the size of the last.
+    const std::size_t capacity = workspaces_.empty() ? 0 : workspaces_.back().size();
+    if (workspaces_.empty() || bytes > capacity) {
+      workspaces_.emplace_back(memory_.allocator(), std::max(bytes, 2 * capacity));
+    }
+    return workspaces_.back().data();
+  }
+
+ private:
+  detail::device::Memory<Runtime> memory_;
+  std::vector<detail::Buffer> workspaces_;
+  vendor_library<Runtime> vendor_;
+};
+
+}  // namespace gradkern

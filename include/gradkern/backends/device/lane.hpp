@@ -1,0 +1,104 @@
+#pragma once
+
+// The vocabulary of math/, where the lane is one device thread: a value is a float or a double,
+// and a mask is a bool.
+
+#include <cmath>
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+
+#include "gradkern/core/element.hpp"
+#include "gradkern/core/macros.hpp"
+#include "gradkern/math/limits.hpp"
+
+namespace gradkern::detail::device {
+
+/// The type of one lane's number.
+template <class Lane>
+using Scalar = Lane;
+template <class Lane>
+using Mask = bool;
+
+template <class T>
+GRADKERN_DEVICE T select(bool mask, T if_true, T if_false) {
+  return mask ? if_true : if_false;
+}
+GRADKERN_DEVICE bool any(bool mask) { return mask; }
+GRADKERN_DEVICE bool all(bool mask) { return mask; }
+
+/// Which operand comes back when one is NaN is unspecified.
+template <class T>
+  requires std::is_arithmetic_v<T>
+GRADKERN_DEVICE T min(T a, T b) {
+  if constexpr (std::floating_point<T>) {
+    return std::fmin(a, b);
+  } else {
+    return b < a ? b : a;
+  }
+}
+template <class T>
+  requires std::is_arithmetic_v<T>
+GRADKERN_DEVICE T max(T a, T b) {
+  if constexpr (std::floating_point<T>) {
+    return std::fmax(a, b);
+  } else {
+    return a < b ? b : a;
+  }
+}
+
+template <std::floating_point T>
+GRADKERN_DEVICE T abs(T x) {
+  return std::fabs(x);
+}
+template <std::floating_point T>
+GRADKERN_DEVICE T copysign(T magnitude, T sign) {
+  return std::copysign(magnitude, sign);
+}
+/// a * b + c, fused where the processor can.
+template <std::floating_point T>
+GRADKERN_DEVICE T mul_add(T a, T b, T c) {
+  return std::fma(a, b, c);
+}
+template <std::floating_point T>
+GRADKERN_DEVICE T sqrt(T x) {
+  return std::sqrt(x);
+}
+
+/// 1 / sqrt(x) for a normal x, to about an ulp and without bias.
+template <std::floating_point T>
+GRADKERN_DEVICE T inverse_sqrt(T x) {
+#if defined(__CUDA_ARCH__)
+  if constexpr (std::is_same_v<T, float>) {
+    float estimate;
+    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(x));
+    return mul_add(0.5F * estimate, mul_add(-x * estimate, estimate, 1.0F), estimate);
+  } else {
+    return ::rsqrt(x);
+  }
+#else
+  return T{1} / std::sqrt(x);
+#endif
+}
+
+template <std::floating_point T>
+GRADKERN_DEVICE typename Limits<T>::Bits magnitude_bits(T x) {
+  return bit_cast<typename Limits<T>::Bits>(x) & ~Limits<T>::sign_bit;
+}
+// By bits, which fast-math flags can't assume anything of.
+template <std::floating_point T>
+GRADKERN_DEVICE bool is_finite(T x) {
+  return magnitude_bits(x) < Limits<T>::exponent_bits;
+}
+template <std::floating_point T>
+GRADKERN_DEVICE bool is_nan(T x) {
+  return magnitude_bits(x) > Limits<T>::exponent_bits;
+}
+
+/// The largest power of two up to |x|; 0 for a subnormal.
+template <std::floating_point T>
+GRADKERN_DEVICE T floor_power_of_two(T x) {
+  return bit_cast<T>(magnitude_bits(x) & Limits<T>::exponent_bits);
+}
+
+}  // namespace gradkern::detail::device

@@ -1,0 +1,15 @@
+#pragma once
+
+// The numerics of math/ that the eigenvalue kernels share, instantiated for one device thread.
+
+#include <utility>
+
+#include "gradkern/backends/device/lane.hpp"
+#include "gradkern/core/macros.hpp"
+#include "gradkern/math/complex.hpp"
+
+#define GRADKERN_LANE GRADKERN_DEVICE
+namespace gradkern::detail::device {
+#include "gradkern/math/entry.inl"
+}  // namespace gradkern::detail::device
+#undef GRADKERN_LANE

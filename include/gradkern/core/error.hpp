@@ -1,0 +1,45 @@
+#pragma once
+
+#include <concepts>
+#include <cstdio>
+#include <cstdlib>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace gradkern {
+
+/// A device, its driver or a vendor library failed, or lacks something that the call needs.
+class DeviceError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+namespace detail {
+
+template <class Part>
+void append(std::string& message, const Part& part) {
+  if constexpr (std::convertible_to<Part, std::string_view>) {
+    message += part;
+  } else {
+    using std::to_string;
+    message += to_string(part);
+  }
+}
+
+/// Throws `Error` with the message "gradkern::<where>: <parts>".
+template <class Error = std::invalid_argument, class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(const char* where, Parts... parts) {
+  std::string message = "gradkern::";
+  message.append(where).append(": ");
+  (append(message, parts), ...);
+#if defined(__cpp_exceptions)
+  throw Error(message);
+#else
+  std::fprintf(stderr, "%s\n", message.c_str());
+  std::abort();
+#endif
+}
+
+}  // namespace detail
+}  // namespace gradkern

@@ -1,0 +1,4 @@
+// No include guard: see macros.hpp.
+#undef GRADKERN_HOST_DEVICE
+#undef GRADKERN_DEVICE
+#undef GRADKERN_UNROLL

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "gradkern/core/dims.hpp"
+
+namespace gradkern {
+
+/// A pointer, a shape and strides. It owns nothing, and the operation that receives it checks it.
+template <class T>
+class TensorView {
+ public:
+  using element_type = T;
+
+  /// Row-major.
+  TensorView(T* data, const Dims& shape)
+      : data_(data), shape_(shape), strides_(detail::row_major_strides(shape)) {}
+
+  /// `strides` count elements, and `data` points at the element whose indices are all zero.
+  TensorView(T* data, const Dims& shape, const Dims& strides)
+      : data_(data), shape_(shape), strides_(strides) {}
+
+  template <class Mutable>
+    requires std::same_as<const Mutable, T>
+  TensorView(const TensorView<Mutable>& other)
+      : TensorView(other.data(), other.shape(), other.strides()) {}
+
+  T* data() const { return data_; }
+  int rank() const { return shape_.size(); }
+  const Dims& shape() const { return shape_; }
+  const Dims& strides() const { return strides_; }
+  std::int64_t size() const { return detail::element_count(shape_); }
+  const TensorView& view() const { return *this; }
+
+ private:
+  T* data_;
+  Dims shape_;
+  Dims strides_;
+};
+
+/// What operations accept as an argument: a TensorView, a Tensor, or anything else with `view()`.
+template <class T>
+concept Viewable = requires(T& tensor) { TensorView(tensor.view()); };
+
+namespace detail {
+
+/// The element type of an argument, const if it can't be written.
+template <class Argument>
+using Element =
+    typename std::remove_cvref_t<decltype(std::declval<Argument&>().view())>::element_type;
+
+template <class Argument>
+using Value = std::remove_const_t<Element<Argument>>;
+
+}  // namespace detail
+}  // namespace gradkern

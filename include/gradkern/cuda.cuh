@@ -1,0 +1,27 @@
+#pragma once
+
+// Every operation on CUDA. Compile with nvcc, and link cuSOLVER and cuBLAS.
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include "gradkern/backends/cuda/runtime.cuh"
+#include "gradkern/backends/device/backend.hpp"
+
+namespace gradkern {
+
+/// Runs on the current device: on its default stream, or on the `cudaStream_t` given.
+using CudaContext = DeviceContext<detail::cuda::Runtime>;
+
+template <>
+struct element_traits<__half> {
+  using format = float16;
+};
+template <>
+struct element_traits<__nv_bfloat16> {
+  using format = bfloat16;
+};
+
+}  // namespace gradkern
+
+#include "gradkern/core/macros_end.hpp"

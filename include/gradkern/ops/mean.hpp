@@ -1,0 +1,164 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "gradkern/core/checks.hpp"
+#include "gradkern/core/loop_nest.hpp"
+#include "gradkern/core/tensor.hpp"
+#include "gradkern/ops/signature.hpp"
+
+namespace gradkern {
+
+struct MeanOptions {
+  /// The axes to average over, in any order; negative ones count from the end. Empty means all.
+  Dims axes = {};
+  /// Keep each averaged axis, with extent 1.
+  bool keepdim = false;
+};
+
+namespace detail {
+
+/// Both nests are sorted by x's strides.
+template <class T>
+struct MeanProblem {
+  enum Operand { X, Y };
+  const T* x;
+  T* y;
+  LoopNest<2> kept;
+  /// Steps through x alone. Its count may be 0.
+  LoopNest<1> reduced;
+};
+
+/// dx = dy / count, where dy's stride is 0 along the averaged axes.
+template <class T>
+struct MeanGradProblem {
+  enum Operand { DX, DY };
+  const T* dy;
+  T* dx;
+  /// Sorted by dx's strides.
+  LoopNest<2> elements;
+  std::int64_t count;
+};
+
+template <class T>
+constexpr bool require_mean_element() {
+  constexpr bool supported = RealFormat<Format<T>> || ComplexFormat<Format<T>>;
+  static_assert(supported,
+                "gradkern: mean takes float16, bfloat16, float, double, or std::complex of float "
+                "or double");
+  return supported;
+}
+
+/// Which axes of x are averaged.
+class MeanAxes {
+ public:
+  MeanAxes(const char* operation, const Dims& x_shape, const MeanOptions& options)
+      : x_shape_(x_shape), keepdim_(options.keepdim), mask_(options.axes.empty() ? ~0U : 0U) {
+    for (const std::int64_t given : options.axes) {
+      const int axis =
+          checked_axis(operation, "an entry of axes", given, std::max(x_shape.size(), 1));
+      if (contains(axis)) {
+        fail(operation, "axes ", options.axes, " repeats axis ", axis, ", expected each once");
+      }
+      mask_ |= 1U << axis;
+    }
+  }
+
+  Dims y_shape() const {
+    Dims shape;
+    for (int axis = 0; axis < x_shape_.size(); ++axis) {
+      if (!contains(axis) || keepdim_) shape.push_back(contains(axis) ? 1 : x_shape_[axis]);
+    }
+    return shape;
+  }
+
+  /// Calls `visit(loop over x and y, averaged)` for each axis, the last first.
+  template <class Visit>
+  void for_each_loop(const Dims& x_strides, const Dims& y_strides, Visit visit) const {
+    int y_axis = y_strides.size();
+    for (int axis = x_shape_.size() - 1; axis >= 0; --axis) {
+      const bool averaged = contains(axis);
+      if (!averaged || keepdim_) --y_axis;
+      visit(Loop<2>{x_shape_[axis], {x_strides[axis], averaged ? 0 : y_strides[y_axis]}}, averaged);
+    }
+  }
+
+ private:
+  bool contains(int axis) const { return (mask_ >> axis & 1U) != 0; }
+
+  const Dims& x_shape_;
+  bool keepdim_;
+  unsigned mask_;
+};
+
+}  // namespace detail
+
+inline Dims mean_shape(const Dims& shape, const MeanOptions& options = {}) {
+  detail::checked_bytes("mean", "x", shape, 1);
+  return detail::MeanAxes("mean", shape, options).y_shape();
+}
+
+/// y = (sum of x over the axes) / count
+template <class C, Viewable X, Viewable Y>
+void mean(C& context, const X& x, Y&& y, const MeanOptions& options = {}) {
+  using namespace detail;
+  if constexpr (require_uniform_call<C, Y, X>() && require_mean_element<Value<X>>()) {
+    constexpr const char* name = "mean";
+    const auto& in = x.view();
+    const auto& out = y.view();
+    check_memory({{name, "x", in}}, {{name, "y", out}});
+    const MeanAxes axes(name, in.shape(), options);
+    check_shape(name, "y", out.shape(), axes.y_shape());
+    if (out.size() == 0) return;
+
+    MeanProblem<Format<Value<X>>> problem;
+    problem.x = as_format(in.data());
+    problem.y = as_format(out.data());
+    axes.for_each_loop(in.strides(), out.strides(), [&](const Loop<2>& loop, bool averaged) {
+      if (averaged) {
+        problem.reduced.wrap({loop.extent, {loop.stride[0]}});
+      } else {
+        problem.kept.wrap(loop);
+      }
+    });
+    problem.kept.sort_by_stride(0);
+    problem.reduced.sort_by_stride(0);
+    backend_traits<C>::run(context, problem);
+  }
+}
+
+template <Context C, Viewable X>
+[[nodiscard]] auto mean(C& context, const X& x, const MeanOptions& options = {}) {
+  Tensor<detail::Value<X>, C> y(context, mean_shape(x.view().shape(), options));
+  mean(context, x, y, options);
+  return y;
+}
+
+/// dx = dy / count, repeated along the axes
+template <class C, Viewable DY, Viewable DX>
+void mean_grad(C& context, const DY& dy, DX&& dx, const MeanOptions& options = {}) {
+  using namespace detail;
+  if constexpr (require_uniform_call<C, DX, DY>() && require_mean_element<Value<DY>>()) {
+    constexpr const char* name = "mean_grad";
+    const auto& in = dy.view();
+    const auto& out = dx.view();
+    check_memory({{name, "dy", in}}, {{name, "dx", out}});
+    const MeanAxes axes(name, out.shape(), options);
+    check_shape(name, "dy", in.shape(), axes.y_shape());
+    if (out.size() == 0) return;
+
+    MeanGradProblem<Format<Value<DY>>> problem;
+    problem.dy = as_format(in.data());
+    problem.dx = as_format(out.data());
+    problem.count = 1;
+    axes.for_each_loop(out.strides(), in.strides(), [&](const Loop<2>& loop, bool averaged) {
+      problem.elements.wrap(loop);
+      if (averaged) problem.count *= loop.extent;
+    });
+    problem.elements.sort_by_stride(0);
+    backend_traits<C>::run(context, problem);
+  }
+}
+
+}  // namespace gradkern
