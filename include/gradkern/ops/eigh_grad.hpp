@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
+#include "gradkern/math/limits.hpp"
 #include "gradkern/ops/matrix_batch.hpp"
 
 namespace gradkern {
@@ -34,8 +36,8 @@ struct EighGradProblem {
   StridedMatrix<T> da;
   StridedVector<const Real<T>> w;
   StridedMatrix<const T> dv;
-  /// Finite, and not negative.
-  double broadening;
+  /// Half the option, as math/eigh_grad_steps.inl takes it: 0, or a normal number.
+  Real<T> half_broadening;
   /// May be null.
   std::int32_t* status;
 };
@@ -70,6 +72,13 @@ void set_gradient_operands(Problem<T>& problem, const V& v, const DW& dw, const 
 inline bool is_finite_and_not_negative(double value) {
   const auto bits = bit_cast<std::uint64_t>(value);
   return bits < 0x7ff0000000000000 || bits == 0x8000000000000000;
+}
+
+template <class R>
+R half_broadening(double broadening) {
+  if (broadening == 0) return 0;
+  return static_cast<R>(
+      std::clamp<double>(broadening / 2, Limits<R>::smallest_normal, Limits<R>::largest));
 }
 
 }  // namespace detail
@@ -130,7 +139,7 @@ void eigh_grad(C& context, const W& w, const V& v, const DW& dw, const DV& dv, D
                       &d_vectors.strides(), strides_of(options.status)});
     problem.w = last_axis<const Real<Format<Value<V>>>>(values);
     problem.dv = last_two_axes<const Format<Value<V>>>(d_vectors);
-    problem.broadening = options.broadening;
+    problem.half_broadening = half_broadening<Real<Format<Value<V>>>>(options.broadening);
     problem.status = options.status ? options.status->data() : nullptr;
     backend_traits<C>::run(context, problem);
   }

@@ -11,5 +11,8 @@
 #define GRADKERN_LANE GRADKERN_DEVICE
 namespace gradkern::detail::device {
 #include "gradkern/math/entry.inl"
+// These build on entry.inl.
+#include "gradkern/math/eigh_grad_steps.inl"
+#include "gradkern/math/eigh_steps.inl"
 }  // namespace gradkern::detail::device
 #undef GRADKERN_LANE
