@@ -1,0 +1,39 @@
+#pragma once
+
+// Every operation, for CpuContext.
+
+#include "gradkern/backends/cpu/context.hpp"
+#include "gradkern/backends/cpu/diagonal.hpp"
+#include "gradkern/backends/cpu/diagonal_grad.hpp"
+#include "gradkern/backends/cpu/eigh.hpp"
+#include "gradkern/backends/cpu/eigh_grad.hpp"
+#include "gradkern/backends/cpu/logcumsumexp.hpp"
+#include "gradkern/backends/cpu/logcumsumexp_grad.hpp"
+#include "gradkern/backends/cpu/mean.hpp"
+#include "gradkern/backends/cpu/mean_grad.hpp"
+#include "gradkern/backends/cpu/simd/simd.hpp"
+
+namespace gradkern {
+namespace detail::cpu::inline GRADKERN_FLAGS {
+
+/// An operation that gains nothing from wider registers overloads this, and is compiled once.
+template <class Problem>
+void run(const CpuContext& context, const Problem& problem) {
+  dispatch(context.instruction_set(), [&](auto target) { run(target, context, problem); });
+}
+
+}  // namespace detail::cpu::inline GRADKERN_FLAGS
+
+template <>
+struct backend_traits<CpuContext> {
+  using Memory = detail::cpu::Memory;
+
+  static Memory memory(const CpuContext& context) { return context.memory(); }
+
+  template <class Problem>
+  static void run(CpuContext& context, const Problem& problem) {
+    detail::cpu::run(context, problem);
+  }
+};
+
+}  // namespace gradkern

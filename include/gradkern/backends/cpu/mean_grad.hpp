@@ -1,0 +1,8 @@
+#pragma once
+
+#include "gradkern/backends/cpu/context.hpp"
+#include "gradkern/backends/cpu/simd/simd.hpp"
+#include "gradkern/ops/mean.hpp"
+
+#define GRADKERN_KERNELS "gradkern/backends/cpu/mean_grad.inl"
+#include "gradkern/backends/cpu/simd/for_each_target.inl"

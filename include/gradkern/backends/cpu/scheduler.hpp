@@ -1,0 +1,143 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#if __has_include(<Eigen/ThreadPool>)
+#include <Eigen/ThreadPool>
+#else
+#include <unsupported/Eigen/CXX11/ThreadPool>
+#endif
+
+namespace gradkern::detail::cpu {
+
+/// A loop whose ranges go to whichever of its workers asks next.
+struct ParallelLoop {
+  void (*call)(const void* body, std::int64_t begin, std::int64_t end, int worker);
+  const void* body;
+  std::int64_t count;
+  std::int64_t range;
+  /// The caller, which is worker 0, included.
+  int workers;
+};
+
+/// Shares loops between their callers and a thread pool.
+///
+/// A caller works through its own loop and waits only for ranges that are already running, so it
+/// finishes even if the pool never gets to it. A task belongs to no loop: it helps with those that
+/// are open when it starts. It holds a reference to the scheduler, and so may start after the
+/// context has gone.
+class Scheduler {
+ public:
+  struct Release {
+    void operator()(Scheduler* scheduler) const {
+      if (scheduler->references_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete scheduler;
+    }
+  };
+  using Handle = std::unique_ptr<Scheduler, Release>;
+
+  static Handle make() { return Handle(new Scheduler); }
+
+  void run(Eigen::ThreadPoolInterface& pool, const ParallelLoop& loop) {
+    Job job(*this, loop);
+    // Tasks that have not started will serve this loop too, so a busy pool's queue stays short.
+    for (int helpers = loop.workers - 1 - waiting_tasks_.load(); helpers > 0; --helpers) {
+      schedule_helper(pool);
+    }
+    job.work(0);
+  }
+
+ private:
+  /// A loop that is open to helpers for as long as this lives.
+  struct Job {
+    Job(Scheduler& owner, const ParallelLoop& opened) : scheduler(owner), loop(opened) {
+      const std::lock_guard lock(scheduler.mutex_);
+      next = scheduler.jobs_;
+      scheduler.jobs_ = this;
+    }
+    Job(const Job&) = delete;
+    Job& operator=(const Job&) = delete;
+    ~Job() { scheduler.close(*this); }
+
+    void work(int worker) noexcept {
+      for (;;) {
+        const std::int64_t begin = cursor.fetch_add(loop.range, std::memory_order_relaxed);
+        if (begin >= loop.count) return;
+        loop.call(loop.body, begin, std::min(begin + loop.range, loop.count), worker);
+      }
+    }
+
+    bool wants_help() const {
+      return joined < loop.workers && cursor.load(std::memory_order_relaxed) < loop.count;
+    }
+
+    Scheduler& scheduler;
+    const ParallelLoop& loop;
+    Job* next;
+    int joined = 1;
+    std::atomic<std::int64_t> cursor = 0;
+    std::atomic<int> running_helpers = 0;
+  };
+
+  /// The last ranges usually end within microseconds of each other: less than a sleep costs.
+  static constexpr int yields_before_sleep = 256;
+
+  Scheduler() = default;
+
+  void schedule_helper(Eigen::ThreadPoolInterface& pool) {
+    references_.fetch_add(1, std::memory_order_relaxed);
+    ++waiting_tasks_;
+    // Only a trivially copyable closure is sure to fit in std::function without an allocation.
+    pool.Schedule([this] {
+      const Handle reference(this);
+      --waiting_tasks_;
+      help();
+    });
+  }
+
+  void help() {
+    std::unique_lock lock(mutex_);
+    for (Job* job = jobs_; job != nullptr;) {
+      if (!job->wants_help()) {
+        job = job->next;
+        continue;
+      }
+      const int worker = job->joined++;
+      ++job->running_helpers;
+      lock.unlock();
+      job->work(worker);
+      --job->running_helpers;  // from here on the job may be gone
+      lock.lock();
+      helper_left_.notify_all();
+      job = jobs_;
+    }
+  }
+
+  void close(Job& job) {
+    std::unique_lock lock(mutex_);
+    Job** link = &jobs_;
+    while (*link != &job) link = &(*link)->next;
+    *link = job.next;
+    lock.unlock();
+
+    for (int yields = 0; yields < yields_before_sleep; ++yields) {
+      if (job.running_helpers == 0) return;
+      std::this_thread::yield();
+    }
+    lock.lock();
+    helper_left_.wait(lock, [&] { return job.running_helpers == 0; });
+  }
+
+  std::atomic<int> references_ = 1;
+  std::atomic<int> waiting_tasks_ = 0;
+  std::mutex mutex_;
+  std::condition_variable helper_left_;
+  Job* jobs_ = nullptr;
+};
+
+}  // namespace gradkern::detail::cpu
