@@ -1,0 +1,38 @@
+#pragma once
+
+// Every operation on AMD GPUs. Compile with hipcc.
+
+#include <hip/hip_runtime.h>
+// These need the runtime header before them.
+#include <hip/hip_bfloat16.h>
+#include <hip/hip_fp16.h>
+#if __has_include(<hip/hip_bf16.h>)
+#include <hip/hip_bf16.h>
+#endif
+
+#include "gradkern/backends/device/backend.hpp"
+#include "gradkern/backends/hip/runtime.hpp"
+
+namespace gradkern {
+
+/// Runs on the current device: on its default stream, or on the `hipStream_t` given.
+using HipContext = DeviceContext<detail::hip::Runtime>;
+
+template <>
+struct element_traits<__half> {
+  using format = float16;
+};
+template <>
+struct element_traits<hip_bfloat16> {
+  using format = bfloat16;
+};
+#if __has_include(<hip/hip_bf16.h>)
+template <>
+struct element_traits<__hip_bfloat16> {
+  using format = bfloat16;
+};
+#endif
+
+}  // namespace gradkern
+
+#include "gradkern/core/macros_end.hpp"

@@ -1,0 +1,43 @@
+#pragma once
+
+// Every operation on a SYCL 2020 device. Compile with a SYCL compiler, such as `icpx -fsycl`.
+
+#include <sycl/sycl.hpp>
+
+// icpx defaults to fast math, which would reorder the kernels' compensated sums. Its device pass
+// can't save and restore these settings, and only -ffast-math says what they were, so otherwise
+// they stay off for the device code that follows.
+#if defined(__SYCL_DEVICE_ONLY__)
+#pragma clang fp reassociate(off) reciprocal(off)
+#endif
+
+#include "gradkern/backends/device/backend.hpp"
+#include "gradkern/backends/xpu/runtime.hpp"
+
+#if defined(__SYCL_DEVICE_ONLY__) && defined(__FAST_MATH__)
+#pragma clang fp reassociate(on) reciprocal(on)
+#endif
+
+namespace gradkern {
+
+/// Runs on the default device, or on the `sycl::queue` given, in sub-groups of 32 or 64.
+template <int Width>
+using BasicXpuContext = DeviceContext<detail::xpu::Runtime<Width>>;
+
+/// Intel's and NVIDIA's GPUs, and AMD's Radeons, all have sub-groups of 32.
+using XpuContext = BasicXpuContext<32>;
+
+template <>
+struct element_traits<sycl::half> {
+  using format = float16;
+};
+#if defined(SYCL_IMPLEMENTATION_ONEAPI)
+template <>
+struct element_traits<sycl::ext::oneapi::bfloat16> {
+  using format = bfloat16;
+};
+#endif
+
+}  // namespace gradkern
+
+#include "gradkern/core/macros_end.hpp"
