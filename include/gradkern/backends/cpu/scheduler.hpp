@@ -8,10 +8,18 @@
 #include <mutex>
 #include <thread>
 
+// Eigen's host and device annotations draw dozens of warnings from nvcc.
+#if defined(__NVCC__)
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 20011, 20012, 20014
+#endif
 #if __has_include(<Eigen/ThreadPool>)
 #include <Eigen/ThreadPool>
 #else
 #include <unsupported/Eigen/CXX11/ThreadPool>
+#endif
+#if defined(__NVCC__)
+#pragma nv_diagnostic pop
 #endif
 
 namespace gradkern::detail::cpu {

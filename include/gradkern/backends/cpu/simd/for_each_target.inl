@@ -14,6 +14,12 @@
 #include "gradkern/backends/cpu/simd/macros.hpp"
 #include "gradkern/core/macros.hpp"
 
+// nvcc passes on the host compiler's pragmas, but warns that it doesn't know them.
+#if defined(__NVCC__)
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 1675
+#endif
+
 // The kernels rely on IEEE arithmetic, whatever the user's flags.
 #if defined(__clang__)
 #if defined(GRADKERN_X86) || defined(GRADKERN_FAST_MATH)
@@ -77,6 +83,10 @@ namespace gradkern::detail::cpu::inline GRADKERN_FLAGS::avx512 {
 #endif
 #elif defined(GRADKERN_FAST_MATH) && !defined(__CUDA_ARCH__)
 #pragma GCC pop_options
+#endif
+
+#if defined(__NVCC__)
+#pragma nv_diagnostic pop
 #endif
 
 #undef GRADKERN_LANE
