@@ -1,0 +1,6 @@
+if(GRADKERN_CPU)
+  add_subdirectory(cpu)
+endif()
+if(GRADKERN_CUDA)
+  add_subdirectory(gpu)
+endif()

@@ -1,0 +1,10 @@
+add_custom_target(gradkern_gpu_benchmarks)
+
+file(GLOB programs CONFIGURE_DEPENDS *.cu)
+foreach(source ${programs})
+  cmake_path(GET source STEM name)
+  add_executable(gradkern_gpu_benchmark_${name} ${source})
+  target_link_libraries(gradkern_gpu_benchmark_${name} PRIVATE gradkern::cuda gradkern_program)
+  set_target_properties(gradkern_gpu_benchmark_${name} PROPERTIES OUTPUT_NAME bench_${name})
+  add_dependencies(gradkern_gpu_benchmarks gradkern_gpu_benchmark_${name})
+endforeach()

@@ -1,0 +1,111 @@
+# The suite (support/ and ops/) is compiled once, by the host's compiler. Each back end compiles
+# calls/ and the folder of its own name, and links the suite.
+
+option(GRADKERN_TEST_FIBER "Test the device kernels on the host, with Boost.Context" OFF)
+set(GRADKERN_TEST_SUITE_FROM "" CACHE PATH "A finished build, whose compiled suite this one links")
+
+gradkern_find_googletest()
+
+add_library(gradkern_test_program INTERFACE)
+target_include_directories(gradkern_test_program INTERFACE .)
+target_link_libraries(gradkern_test_program INTERFACE gradkern_program GTest::gtest)
+
+if(GRADKERN_TEST_SUITE_FROM)
+  file(STRINGS ${GRADKERN_TEST_SUITE_FROM}/tests/suite_objects.txt suite)
+else()
+  file(GLOB sources CONFIGURE_DEPENDS support/*.cpp ops/*.cpp)
+  add_library(gradkern_test_suite OBJECT ${sources})
+  target_link_libraries(gradkern_test_suite PRIVATE gradkern_test_program)
+  # The oracles need IEEE arithmetic, and icpx 2025.3's loop optimiser miscompiles running sums.
+  target_compile_options(gradkern_test_suite PRIVATE
+    "$<$<CXX_COMPILER_ID:IntelLLVM>:SHELL:-fp-model=precise -mllvm -loopopt=0>"
+    "$<$<BOOL:${GRADKERN_CXX_IS_HIP}>:SHELL:-x c++>")
+  set(suite $<TARGET_OBJECTS:gradkern_test_suite>)
+  file(GENERATE OUTPUT suite_objects.txt CONTENT "$<JOIN:${suite},\n>\n")
+endif()
+
+function(gradkern_add_test backend name filter)
+  add_test(NAME ${backend}.${name} COMMAND gradkern_test_${backend} --gtest_filter=${filter})
+  set_tests_properties(${backend}.${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+# A process for each operation, not for each case: a device's start-up takes longer than most cases.
+function(gradkern_add_tests backend)
+  set(suites Eigh EighGrad Logcumsumexp Mean Diagonal Huge)
+  foreach(name ${suites})
+    gradkern_add_test(${backend} ${name} ${name}.*)
+  endforeach()
+  set_tests_properties(${backend}.Huge PROPERTIES LABELS huge RUN_SERIAL TRUE)
+  if(backend MATCHES "cuda|hip|xpu")
+    gradkern_add_test(${backend} NoDevice NoDevice.*)
+    set(hide_devices CUDA_VISIBLE_DEVICES=-1 HIP_VISIBLE_DEVICES=-1 ONEAPI_DEVICE_SELECTOR=!*:*)
+    set_tests_properties(${backend}.NoDevice PROPERTIES ENVIRONMENT "${hide_devices}")
+    list(APPEND suites NoDevice)
+  endif()
+  list(JOIN suites ".*:" others)
+  gradkern_add_test(${backend} Rest -${others}.*)
+endfunction()
+
+function(gradkern_test_backend backend)
+  file(GLOB sources CONFIGURE_DEPENDS calls/*.cpp ${backend}/*.cpp ${backend}/*.cu)
+  if(backend STREQUAL "cuda")
+    gradkern_wrap_as_cuda(sources)
+  endif()
+  string(TOUPPER GRADKERN_TEST_${backend} define)
+  add_library(gradkern_test_${backend}_calls OBJECT ${sources})
+  target_compile_definitions(gradkern_test_${backend}_calls PRIVATE ${define})
+  target_link_libraries(gradkern_test_${backend}_calls PRIVATE gradkern_test_program ${ARGN})
+
+  # The suite goes first, so that the linker keeps its copies of the inline functions.
+  add_executable(gradkern_test_${backend} ${suite} $<TARGET_OBJECTS:gradkern_test_${backend}_calls>)
+  target_link_libraries(gradkern_test_${backend} PRIVATE GTest::gtest ${ARGN})
+  set_target_properties(gradkern_test_${backend} PROPERTIES OUTPUT_NAME test_${backend})
+  gradkern_add_tests(${backend})
+endfunction()
+
+# Replaces each .cpp in a list with a .cu that includes it. Setting its LANGUAGE would change it for
+# the other back ends of the same build too.
+function(gradkern_wrap_as_cuda list)
+  set(wrapped ${${list}})
+  list(FILTER wrapped INCLUDE REGEX "\\.cu$")
+  list(REMOVE_ITEM ${list} ${wrapped})
+  foreach(source ${${list}})
+    cmake_path(GET source STEM name)
+    file(CONFIGURE OUTPUT cuda_calls/${name}.cu CONTENT "#include \"${source}\"\n")
+    list(APPEND wrapped ${CMAKE_CURRENT_BINARY_DIR}/cuda_calls/${name}.cu)
+  endforeach()
+  set(${list} ${wrapped} PARENT_SCOPE)
+endfunction()
+
+if(GRADKERN_CPU)
+  gradkern_test_backend(cpu gradkern::gradkern)
+
+  file(GLOB sources CONFIGURE_DEPENDS core/*.cpp)
+  add_executable(gradkern_test_core ${sources} support/main.cpp)
+  target_link_libraries(gradkern_test_core PRIVATE gradkern_test_program gradkern::gradkern)
+  set_target_properties(gradkern_test_core PROPERTIES OUTPUT_NAME test_core)
+  add_test(NAME core COMMAND gradkern_test_core)
+
+  file(GLOB sources CONFIGURE_DEPENDS compile_errors/*.cpp)
+  foreach(source ${sources})
+    cmake_path(GET source STEM name)
+    add_test(NAME compile_error.${name} COMMAND ${CMAKE_COMMAND}
+      -DCOMPILER=${CMAKE_CXX_COMPILER} -DSOURCE=${source}
+      "-DINCLUDES=$<TARGET_PROPERTY:gradkern_test_core,INCLUDE_DIRECTORIES>"
+      -P ${PROJECT_SOURCE_DIR}/cmake/expect_compile_error.cmake)
+  endforeach()
+endif()
+
+if(GRADKERN_TEST_FIBER)
+  find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS context)
+  gradkern_test_backend(fiber Boost::context)
+endif()
+if(GRADKERN_CUDA)
+  gradkern_test_backend(cuda gradkern::cuda)
+endif()
+if(GRADKERN_HIP)
+  gradkern_test_backend(hip gradkern::hip)
+endif()
+if(GRADKERN_XPU)
+  gradkern_test_backend(xpu gradkern::xpu)
+endif()
