@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# Shared by the scripts beside it, and by CI.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+cores=$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$cores}
+export CTEST_PARALLEL_LEVEL=${CTEST_PARALLEL_LEVEL:-$cores}
+
+say() { echo "gradkern: $*" >&2; }
+
+die() {
+  say "$@"
+  exit 1
+}
+
+has() { command -v "$1" >/dev/null; }
+
+# Installs those of the Debian or Ubuntu packages that are missing. Fails if it can't.
+install_packages() {
+  has dpkg-query && has apt-get || return 1
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  say "installing missing packages with apt-get: ${missing[*]}"
+  # One unreachable source fails the update, though the packages may be in another.
+  "${as_root[@]}" apt-get -qq update || true
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get -qq install -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# For libraries that CMake can also fetch.
+want_libraries() {
+  has ninja || has make || set -- "$@" ninja-build
+  install_packages "$@" || say "installed nothing; CMake fetches the libraries that it can't find"
+}
+
+# configure PRESET [CMAKE_OPTION...]
+configure() {
+  if has ninja; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
+  cmake --preset "$@" --log-level=WARNING >/dev/null
+}
