@@ -43,7 +43,7 @@ target_compile_features(gradkern_headers INTERFACE cxx_std_20)
 gradkern_add_library(gradkern gradkern::headers Eigen3::Eigen Threads::Threads)
 
 gradkern_add_library(cuda gradkern::headers CUDA::cudart CUDA::cusolver CUDA::cublas)
-target_compile_features(gradkern_cuda INTERFACE cuda_std_20)
+gradkern_require_cuda_20(gradkern_cuda)
 
 gradkern_add_library(hip gradkern::headers)
 

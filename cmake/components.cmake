@@ -8,6 +8,16 @@ function(gradkern_compiler_has result condition)
   check_cxx_source_compiles("#if ${condition}\nint main() {}\n#endif" ${result})
 endfunction()
 
+# The way to ask depends on the CMake that builds the user's program, so it isn't exported.
+function(gradkern_require_cuda_20 target)
+  if(CMAKE_VERSION VERSION_LESS 3.25.2)  # which is when CMake learnt that nvcc has C++20
+    target_compile_options(${target} INTERFACE
+                           $<BUILD_INTERFACE:$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>>)
+  else()
+    target_compile_features(${target} INTERFACE $<BUILD_INTERFACE:cuda_std_20>)
+  endif()
+endfunction()
+
 # Sets gradkern_<component>_FOUND, and gradkern_<component>_NEEDS for an error message.
 macro(gradkern_find_component component)
   if("${component}" STREQUAL "cpu")

@@ -17,3 +17,4 @@ foreach(_gradkern_component cpu ${gradkern_FIND_COMPONENTS})
 endforeach()
 
 include("${CMAKE_CURRENT_LIST_DIR}/gradkern-targets.cmake")
+gradkern_require_cuda_20(gradkern::cuda)

@@ -29,6 +29,7 @@ void append(std::string& message, const Part& part) {
 
 /// Throws `Error` with the message "gradkern::<where>: <parts>".
 template <class Error = std::invalid_argument, class... Parts>
+// NOLINTNEXTLINE(performance-unnecessary-value-param): references would slow the callers
 [[noreturn, gnu::cold, gnu::noinline]] void fail(const char* where, Parts... parts) {
   std::string message = "gradkern::";
   message.append(where).append(": ");

@@ -27,7 +27,7 @@ class Tensor {
         view_(reinterpret_cast<T*>(buffer_.data()), shape) {}
 
   Tensor(Tensor&& other) noexcept
-      : memory_(other.memory_),
+      : memory_(other.memory_),  // NOLINT(performance-move-constructor-init): `other` stays usable
         buffer_(std::move(other.buffer_)),
         view_(std::exchange(other.view_, empty_view())) {}
 
