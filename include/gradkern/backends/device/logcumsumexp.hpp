@@ -1,11 +1,110 @@
 #pragma once
 
+// A work-group walks its tiles with a carry. When there are too few strips for that to fill the
+// device they are split into chunks, and a first launch finds the total of each.
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
 #include "gradkern/backends/device/context.hpp"
+#include "gradkern/backends/device/scan/direct_tiles.hpp"
+#include "gradkern/backends/device/scan/ledger.hpp"
+#include "gradkern/backends/device/scan/plan.hpp"
+#include "gradkern/backends/device/scan/staged_tiles.hpp"
+#include "gradkern/backends/device/scan/tile_scan.hpp"
+#include "gradkern/core/macros.hpp"
 #include "gradkern/ops/logcumsumexp.hpp"
 
 namespace gradkern::detail::device {
+namespace scan {
+
+template <class T, class Layout>
+using TilesFor =
+    std::conditional_t<std::is_same_v<Layout, StagedLayout>, StagedTiles<T>, DirectTiles<T>>;
+
+template <class T, class Layout>
+struct ForwardKernel {
+  static constexpr int max_threads = max_group_threads;
+  Plan<Layout> plan;
+  Ledger<Real<T>> ledger;
+  const T* x;
+  /// Null in the launch that only fills in the ledger.
+  T* y;
+  bool exclusive;
+
+  template <class Thread>
+  GRADKERN_DEVICE void operator()(const Thread& thread, std::int64_t group) const {
+    using Tiles = TilesFor<T, Layout>;
+    auto* local = static_cast<std::byte*>(thread.local_memory());
+    const Seat seat = plan.seating.seat(thread);
+    Chunk chunk = plan.schedule.chunk(group);
+    const Tiles tiles(thread, plan.layout, plan.seating, seat, chunk.strip, local);
+    tiles.trim(chunk);
+    PrefixScan<Real<T>, Tiles::fences> prefixes(plan.seating, seat, local + plan.buffer_bytes);
+
+    // Nothing comes after the last tile of a strip, so its total isn't needed.
+    const int end_tile = y ? chunk.end_tile : min(chunk.end_tile, plan.schedule.tiles - 1);
+    if (chunk.first_tile < end_tile) tiles.request(thread, X, x, chunk.first_tile);
+    if (y && chunk.index > 0) {
+      prefixes.add_all(thread, ledger.chunk_totals.at(chunk.strip, 0, seat.column),
+                       plan.seating.columns(), chunk.index);
+    }
+    for (int tile = chunk.first_tile; tile < end_tile; ++tile) {
+      Segment<Real<T>> segment = tiles.take(thread, X, x, tile);
+      if (tile + 1 < end_tile) tiles.request(thread, X, x, tile + 1);
+      const RowEnds ends = Tiles::fences ? tiles.row_ends(tile) : 0;
+      auto before = ExpSum<Real<T>>::empty();
+      if (!plan.segments_stand_alone) {
+        before = prefixes.next(thread, open_total(segment, ends), ends != 0);
+      }
+      if (y) {
+        exclusive ? scan_segment<true>(segment, before, ends)
+                  : scan_segment<false>(segment, before, ends);
+        tiles.put(thread, y, tile, segment);
+      } else if (prefixes.holds_carry() && ledger.checkpoints.length > 0) {
+        *ledger.checkpoints.at(chunk.strip, tile + 1, seat.column) = prefixes.carry();
+      }
+    }
+    if (!y && prefixes.holds_carry() && ledger.chunk_totals.length > 0) {
+      *ledger.chunk_totals.at(chunk.strip, chunk.index, seat.column) = prefixes.carry();
+    }
+  }
+};
+
+template <class T>
+Job make_job(const DeviceLimits& limits, bool gradient, const Tuning& tuning) {
+  const std::size_t board_bytes = PrefixScan<Real<T>, true>::board_bytes +
+                                  (gradient ? AdjointScan<Real<T>, true>::board_bytes : 0);
+  return {limits,           static_cast<int>(sizeof(T)),   segment_steps<Real<T>>,
+          gradient ? 2 : 1, static_cast<int>(board_bytes), tuning};
+}
+
+/// The same loops, with x's strides standing in for those of dy.
+inline LoopNest<3> with_dy(const LoopNest<2>& nest) {
+  LoopNest<3> wider;
+  for (int level = 0; level < nest.rank; ++level) {
+    const Loop<2>& loop = nest.loops[level];
+    wider.wrap({loop.extent, {{loop.stride[0], loop.stride[0], loop.stride[1]}}});
+  }
+  return wider;
+}
+
+}  // namespace scan
 
 template <class Runtime, class T>
-void run(DeviceContext<Runtime>& context, const LogcumsumexpProblem<T>& problem);
+void run(DeviceContext<Runtime>& context, const LogcumsumexpProblem<T>& problem,
+         const scan::Tuning& tuning = {}) {
+  const scan::Job job = scan::make_job<T>(context.limits(), false, tuning);
+  const ScanLayout<3> layout{scan::with_dy(problem.rows), scan::with_dy(problem.steps)};
+  scan::with_plan(job, layout, [&]<class Layout>(const scan::Plan<Layout>& plan) {
+    const auto ledger =
+        scan::Ledger<Real<T>>::open(context, plan.schedule, plan.seating.columns(), false);
+    scan::ForwardKernel<T, Layout> kernel{plan, ledger, problem.x, nullptr, problem.exclusive};
+    if (plan.schedule.chunks > 1) context.launch(plan.shape(job), kernel);
+    kernel.y = problem.y;
+    context.launch(plan.shape(job), kernel);
+  });
+}
 
 }  // namespace gradkern::detail::device

@@ -1,0 +1,99 @@
+#pragma once
+
+// Tiles for a strided axis. Neighbouring threads have neighbouring rows, so their accesses coalesce
+// as they are, and each thread moves its own segment between memory and registers.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "gradkern/backends/device/scan/layout.hpp"
+#include "gradkern/backends/device/scan/segment.hpp"
+#include "gradkern/core/macros.hpp"
+
+namespace gradkern::detail::device::scan {
+
+struct DirectLayout {
+  /// Each strip has the next `columns` of these.
+  LoopNest<3> rows;
+  Loop<3> steps;
+};
+
+template <class T>
+class DirectTiles {
+ public:
+  using Layout = DirectLayout;
+  using Value = Real<T>;
+  static constexpr bool fences = false;
+
+  template <class Thread>
+  GRADKERN_DEVICE DirectTiles(const Thread& /*thread*/, const Layout& layout,
+                              const Seating& seating, const Seat& seat, std::int64_t strip,
+                              std::byte* /*local*/)
+      : steps_(layout.steps),
+        tile_steps_(seating.segments() * steps),
+        first_step_((seat.level * seating.ranks + seat.rank) * steps) {
+    const std::int64_t row = strip * seating.columns() + seat.column;
+    present_ = seat.active && row < layout.rows.count;
+    row_ = layout.rows.offsets(present_ ? row : 0);
+  }
+
+  GRADKERN_DEVICE void trim(Chunk& /*chunk*/) const {}
+
+  template <class Thread>
+  GRADKERN_DEVICE void request(const Thread& /*thread*/, Operand /*operand*/, const T* /*data*/,
+                               int /*tile*/) const {}
+
+  /// The steps past the end of the row add nothing to any sum.
+  template <class Thread>
+  GRADKERN_DEVICE Segment<Value> take(const Thread& /*thread*/, Operand operand, const T* data,
+                                      int tile) const {
+    const std::int64_t stride = steps_.stride[operand];
+    const std::int64_t first = row_[operand] + start(tile) * stride;
+    const int count = steps_left(tile);
+    const T padding(operand == X ? -Limits<Value>::infinity : 0);
+    T elements[steps];
+    GRADKERN_UNROLL
+    for (int step = 0; step < steps; ++step) {
+      elements[step] = step < count ? data[first + step * stride] : padding;
+    }
+    Segment<Value> segment;
+    GRADKERN_UNROLL
+    for (int step = 0; step < steps; ++step) segment[step] = elements[step];
+    return segment;
+  }
+
+  template <class Thread>
+  GRADKERN_DEVICE void put(const Thread& /*thread*/, T* data, int tile,
+                           const Segment<Value>& segment) const {
+    const std::int64_t stride = steps_.stride[Output];
+    const std::int64_t first = row_[Output] + start(tile) * stride;
+    const int count = steps_left(tile);
+    GRADKERN_UNROLL
+    for (int step = 0; step < steps; ++step) {
+      if (step < count) data[first + step * stride] = T(segment[step]);
+    }
+  }
+
+  GRADKERN_DEVICE RowEnds row_ends(int tile) const { return 1U << steps_left(tile) >> 1; }
+
+ private:
+  static constexpr int steps = segment_steps<Value>;
+
+  GRADKERN_DEVICE std::int64_t start(int tile) const {
+    return std::int64_t{tile} * tile_steps_ + first_step_;
+  }
+
+  /// From the start of this thread's segment, and counted no further than one past its end.
+  GRADKERN_DEVICE int steps_left(int tile) const {
+    const std::int64_t left = present_ ? steps_.extent - start(tile) : 0;
+    return static_cast<int>(min<std::int64_t>(max<std::int64_t>(left, 0), steps + 1));
+  }
+
+  const Loop<3>& steps_;
+  int tile_steps_;
+  int first_step_;
+  bool present_;
+  Offsets<3> row_;
+};
+
+}  // namespace gradkern::detail::device::scan

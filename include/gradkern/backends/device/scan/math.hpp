@@ -1,0 +1,73 @@
+#pragma once
+
+// The numerics of the scans, instantiated for one device thread.
+
+#include <cmath>
+#include <concepts>
+#include <type_traits>
+
+#include "gradkern/backends/device/lane.hpp"
+#include "gradkern/core/macros.hpp"
+
+namespace gradkern::detail::device {
+
+// By bits, which fast-math flags can't assume anything of.
+template <std::floating_point T>
+GRADKERN_DEVICE bool identical(T a, T b) {
+  return bit_cast<typename Limits<T>::Bits>(a) == bit_cast<typename Limits<T>::Bits>(b);
+}
+template <std::floating_point T>
+GRADKERN_DEVICE bool has_sign_bit(T x) {
+  return (bit_cast<typename Limits<T>::Bits>(x) & Limits<T>::sign_bit) != 0;
+}
+
+// NVIDIA's special-function unit is good to 2 ulp, which the error bounds have room for.
+
+template <std::floating_point T>
+GRADKERN_DEVICE T exp_of_gap(T x) {
+#if defined(__CUDA_ARCH__)
+  if constexpr (std::is_same_v<T, float>) {
+    float power;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x * 1.44269504F));
+    return power;
+  } else
+#endif
+  {
+    return std::exp(x);
+  }
+}
+
+template <std::floating_point T>
+GRADKERN_DEVICE T log_of_sum(T sum) {
+#if defined(__CUDA_ARCH__)
+  if constexpr (std::is_same_v<T, float>) {
+    float exponent;
+    asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(exponent) : "f"(sum));
+    return exponent * 0.693147181F;
+  } else
+#endif
+  {
+    return std::log(sum);
+  }
+}
+
+template <std::floating_point T>
+GRADKERN_DEVICE T divide_by_sum(T x, T sum) {
+#if defined(__CUDA_ARCH__)
+  if constexpr (std::is_same_v<T, float>) {
+    float inverse;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(sum));
+    return x * inverse;
+  } else
+#endif
+  {
+    return x / sum;
+  }
+}
+
+#define GRADKERN_LANE GRADKERN_DEVICE
+#include "gradkern/math/exp_sum.inl"
+#include "gradkern/math/exp_sum_grad.inl"
+#undef GRADKERN_LANE
+
+}  // namespace gradkern::detail::device

@@ -1,0 +1,222 @@
+#pragma once
+
+// Chooses, from the shape and strides alone, the kind of tile, its size, and the work-groups.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+
+#include "gradkern/backends/device/context.hpp"
+#include "gradkern/backends/device/scan/direct_tiles.hpp"
+#include "gradkern/backends/device/scan/staged_layout.hpp"
+#include "gradkern/backends/device/scan/tuning.hpp"
+#include "gradkern/ops/logcumsumexp.hpp"
+
+namespace gradkern::detail::device::scan {
+
+/// What the plan depends on, apart from the layout.
+struct Job {
+  DeviceLimits limits;
+  int element_bytes;
+  int segment_steps;
+  /// 1, or 2 for the gradient.
+  int inputs;
+  /// Local memory for the scan across threads, for each column and level.
+  int board_bytes;
+  Tuning tuning;
+};
+
+template <class Layout>
+struct Plan {
+  Layout layout;
+  Seating seating;
+  Schedule schedule;
+  /// The tiles' buffers come first in local memory, and then the boards.
+  int buffer_bytes;
+  /// No row goes on from one segment to another.
+  bool segments_stand_alone;
+
+  LaunchShape shape(const Job& job) const {
+    const int boards = job.board_bytes * (seating.levels + 1) * seating.columns();
+    return {schedule.strips * schedule.chunks,
+            seating.levels * seating.teams * job.limits.sub_group_width,
+            static_cast<std::size_t>(buffer_bytes + boards)};
+  }
+};
+
+inline Seating make_seating(const Job& job, int lanes, int teams, int levels) {
+  return {lanes,
+          job.limits.sub_group_width / lanes,
+          teams,
+          levels,
+          SmallDivisor::of(lanes),
+          SmallDivisor::of(teams)};
+}
+
+/// Whether there are too few strips to keep the device busy with a work-group on each.
+inline bool too_few(const Job& job, std::int64_t strips) {
+  return strips * 100 <= std::int64_t{job.limits.compute_units} * job.tuning.split_below;
+}
+
+inline Schedule make_schedule(const Job& job, const Seating& seating, std::int64_t strips,
+                              std::int64_t tiles) {
+  std::int64_t chunks = 1;
+  if (too_few(job, strips) && tiles >= job.tuning.fewest_split_tiles) {
+    // A thread adds up its share of the other chunks' totals with no compensation.
+    constexpr std::int64_t longest_share = 32;
+    chunks = std::min(ceil_div(job.limits.compute_units * job.tuning.groups_per_unit, strips),
+                      longest_share * seating.segments());
+  }
+  const std::int64_t tiles_per_chunk = ceil_div(tiles, chunks);
+  return {strips, static_cast<int>(tiles), static_cast<int>(ceil_div(tiles, tiles_per_chunk)),
+          static_cast<int>(tiles_per_chunk)};
+}
+
+/// The number of levels, at most `most`, that covers `needed` in equal tiles with the least waste.
+inline int even_levels(std::int64_t needed, int most) {
+  return static_cast<int>(ceil_div(needed, ceil_div(needed, most)));
+}
+
+inline Plan<DirectLayout> plan_direct(const Job& job, const ScanLayout<3>& scan) {
+  const int width = job.limits.sub_group_width;
+  const int lanes = job.tuning.direct_lanes;
+  const std::int64_t level_steps = width / lanes * job.segment_steps;
+  const std::int64_t needed = ceil_div(scan.steps.count, level_steps);
+  const int boards = static_cast<int>(job.limits.local_bytes) / (job.board_bytes * lanes);
+
+  const int levels = even_levels(
+      needed, std::min({job.tuning.direct_levels, max_group_threads / width, boards - 1}));
+  const int teams =
+      std::max(std::min(job.tuning.direct_threads / width / levels, boards / (levels + 1)), 1);
+  const Seating seating = make_seating(job, lanes, teams, levels);
+  const std::int64_t strips = ceil_div(scan.rows.count, seating.columns());
+  return {{scan.rows, scan.steps.loops[0]},
+          seating,
+          make_schedule(job, seating, strips, ceil_div(needed, levels)),
+          0,
+          scan.steps.count <= job.segment_steps};
+}
+
+/// How many rows interleave in each line: those of the innermost loop if they do in every operand.
+inline int interleaved_rows(const Job& job, const ScanLayout<3>& scan) {
+  const Loop<3>& inner = scan.rows.loops[0];
+  if (scan.steps.rank > 1 || inner.extent > job.tuning.staged_lanes) return 1;
+  const std::int64_t direction = scan.steps.loops[0].stride[Output] < 0 ? -1 : 1;
+  for (const Operand operand : {X, DY, Output}) {
+    if (scan.steps.loops[0].stride[operand] * direction != inner.stride[operand] * inner.extent) {
+      return 1;
+    }
+  }
+  return static_cast<int>(inner.extent);
+}
+
+/// The parts of a StagedLayout that don't depend on the size of a tile.
+inline StagedLayout staged_view(const Job& job, const ScanLayout<3>& scan, int lanes) {
+  StagedLayout layout{};
+  layout.lines = lanes > 1 ? scan.rows.outer() : scan.rows;
+  layout.elements = scan.steps;
+  layout.steps = scan.steps.count;
+  if (scan.steps.rank > 1) return layout;
+
+  Loop<3>& along = layout.elements.loops[0];
+  layout.reverse = along.stride[Output] < 0;
+  for (const Operand operand : {X, DY, Output}) {
+    if (layout.reverse) layout.origin[operand] = (layout.steps - 1) * along.stride[operand];
+    along.stride[operand] /= layout.reverse ? -lanes : lanes;
+    if (layout.steps == 1) along.stride[operand] = 1;
+  }
+  layout.elements.count = along.extent *= lanes;
+  const std::int64_t line_steps = layout.lines.loops[0].stride[Output] / lanes;
+  layout.drift = static_cast<int>(line_steps & (16 / job.element_bytes - 1));
+  for (std::int64_t step = 0; step < job.segment_steps; step += layout.steps) {
+    layout.row_pattern |= 1U << step;
+  }
+  return layout;
+}
+
+inline Plan<StagedLayout> plan_staged(const Job& job, const ScanLayout<3>& scan, int lanes) {
+  StagedLayout layout = staged_view(job, scan, lanes);
+  const int width = job.limits.sub_group_width;
+  const int ranks = width / lanes;
+  const std::int64_t level_steps = std::int64_t{ranks} * job.segment_steps;
+  const std::int64_t extent = layout.lines.loops[0].extent;
+  const int vector_width = 16 / job.element_bytes;
+  layout.buffer_bytes = ranks * (job.segment_steps * lanes * job.element_bytes + 16);
+  layout.by_segment = SmallDivisor::of(std::int64_t{job.segment_steps} * lanes);
+
+  const auto levels_within = [&](int threads, int buffers) {
+    const int board = job.board_bytes * lanes;
+    const int room = static_cast<int>(job.limits.local_bytes) - board;
+    return std::max(std::min(threads / width, room / (buffers * layout.buffer_bytes + board)), 1);
+  };
+  const auto steps_for = [&](std::int64_t lines) {
+    const bool drifts = lines < extent && lines * layout.drift % vector_width != 0;
+    return lines * layout.steps + (drifts ? vector_width - 1 : 0);
+  };
+
+  const std::int64_t needed = ceil_div(steps_for(1), level_steps);
+  const int most_levels = levels_within(job.tuning.most_threads, job.inputs);
+  int levels = 0;
+  layout.lines_per_strip = 1;
+  layout.buffers = job.inputs;
+  if (needed > most_levels) {
+    // The next tile arrives while this one is worked on, so the output needs a buffer of its own.
+    layout.output_buffer = layout.buffers++;
+    levels = even_levels(needed, levels_within(job.tuning.walking_threads, layout.buffers));
+  } else {
+    // The smallest tile that whole lines fill well, or else the fullest.
+    constexpr double well_filled = 0.85;
+    const int fewest_levels = levels_within(job.tuning.fewest_threads, job.inputs);
+    const std::int64_t most_lines = scan.steps.rank == 1 ? extent : 1;
+    const std::int64_t enough = ceil_div(steps_for(most_lines), level_steps);
+    double best = 0;
+    for (auto tried = std::max(needed, std::min<std::int64_t>(fewest_levels, enough));
+         tried <= most_levels && best < well_filled; ++tried) {
+      std::int64_t lines = std::min(tried * level_steps / layout.steps, most_lines);
+      while (steps_for(lines) > tried * level_steps) --lines;
+      const double fill =
+          static_cast<double>(lines * layout.steps) / static_cast<double>(tried * level_steps);
+      if (fill <= best) continue;
+      best = fill;
+      levels = static_cast<int>(tried);
+      layout.lines_per_strip = static_cast<int>(lines);
+    }
+  }
+
+  if (layout.lines_per_strip > 1) layout.by_line = SmallDivisor::of(layout.elements.count);
+  for (const Operand operand : {X, DY, Output}) {
+    layout.contiguous[operand] = layout.elements.rank == 1 &&
+                                 layout.elements.loops[0].stride[operand] == 1 &&
+                                 (layout.lines_per_strip == 1 ||
+                                  layout.lines.loops[0].stride[operand] == layout.elements.count);
+  }
+  layout.strips_per_loop = ceil_div(extent, layout.lines_per_strip);
+  const Seating seating = make_seating(job, lanes, 1, levels);
+  const Schedule schedule = make_schedule(
+      job, seating, layout.lines.count / extent * layout.strips_per_loop, ceil_div(needed, levels));
+  layout.tiles = schedule.tiles;
+  return {layout, seating, schedule, levels * layout.buffers * layout.buffer_bytes,
+          job.segment_steps % layout.steps == 0 && layout.drift % layout.steps == 0};
+}
+
+/// Calls `launch` with the plan that suits the output, whose scattered stores would cost the most.
+template <class Launch>
+void with_plan(const Job& job, ScanLayout<3> scan, Launch launch) {
+  scan.rows.sort_by_stride(Output);
+  const Loop<3>& inner = scan.rows.loops[0];
+  const int lanes = interleaved_rows(job, scan);
+  const bool across = lanes == 1 && inner.extent > 1 &&
+                      std::abs(inner.stride[Output]) < std::abs(scan.steps.loops[0].stride[Output]);
+  // A staged tile can't fill itself from more than one loop of lines.
+  const LoopNest<3> lines = lanes > 1 ? scan.rows.outer() : scan.rows;
+  const std::int64_t run = lines.loops[0].extent * lanes * scan.steps.count;
+  const bool scraps = lines.rank > 1 && run < job.limits.sub_group_width * job.segment_steps / 4;
+  if (scan.steps.rank == 1 && (across || scraps)) {
+    launch(plan_direct(job, scan));
+  } else {
+    launch(plan_staged(job, scan, lanes));
+  }
+}
+
+}  // namespace gradkern::detail::device::scan

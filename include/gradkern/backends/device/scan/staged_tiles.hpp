@@ -1,0 +1,231 @@
+#pragma once
+
+// Tiles for rows that run along memory. Each sub-group copies its window of the tile to local
+// memory with coalesced accesses, and its threads pick their segments from there.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "gradkern/backends/device/scan/local_copy.hpp"
+#include "gradkern/backends/device/scan/segment.hpp"
+#include "gradkern/backends/device/scan/staged_layout.hpp"
+#include "gradkern/core/macros.hpp"
+
+namespace gradkern::detail::device::scan {
+
+/// Positions outside the strip hold garbage. The fences at the ends of rows keep it out of them.
+template <class T>
+class StagedTiles {
+ public:
+  using Layout = StagedLayout;
+  using Value = Real<T>;
+  static constexpr bool fences = true;
+
+  template <class Thread>
+  GRADKERN_DEVICE StagedTiles(const Thread& /*thread*/, const Layout& layout,
+                              const Seating& seating, const Seat& seat, std::int64_t strip,
+                              std::byte* local)
+      : layout_(layout), seating_(seating), seat_(seat) {
+    const std::int64_t extent = layout.lines.loops[0].extent;
+    const std::int64_t loop = layout.lines.rank == 1 ? 0 : strip / layout.strips_per_loop;
+    const std::int64_t line = (strip - loop * layout.strips_per_loop) * layout.lines_per_strip;
+    start_ = layout.lines.offsets(loop * extent + line);
+    positions_ = min<std::int64_t>(extent - line, layout.lines_per_strip) * layout.elements.count;
+
+    const int level = layout.reverse ? seating.levels - 1 - seat.level : seat.level;
+    lead_ = static_cast<int>(line % vector_width) * layout.drift % vector_width;
+    first_step_ = level * seating.ranks * steps - lead_;
+    rank_ = !seat.active ? 0 : layout.reverse ? seating.ranks - 1 - seat.rank : seat.rank;
+    local_ = local + level * layout.buffers * layout.buffer_bytes;
+  }
+
+  /// Drops the tile that only strips with a longer lead need, whose garbage no fence would stop.
+  GRADKERN_DEVICE void trim(Chunk& chunk) const {
+    if (layout_.steps + lead_ > std::int64_t{layout_.tiles - 1} * tile_steps()) return;
+    if (layout_.reverse) {
+      chunk.first_tile = max(chunk.first_tile, 1);
+    } else {
+      chunk.end_tile = min(chunk.end_tile, layout_.tiles - 1);
+    }
+  }
+
+  /// Starts the copy that `take` waits for.
+  template <class Thread>
+  GRADKERN_DEVICE void request(const Thread& thread, Operand operand, const T* data,
+                               int tile) const {
+    transfer(thread, operand, data, buffer(operand), tile,
+             [](const auto* global, auto* local) { start_copy(local, global); });
+  }
+
+  template <class Thread>
+  GRADKERN_DEVICE Segment<Value> take(const Thread& thread, Operand operand, const T* /*data*/,
+                                      int /*tile*/) const {
+    finish_copies();
+    thread.sub_group_barrier();
+    const T* first = own_segment(buffer(operand));
+    Segment<Value> segment;
+    if (seating_.lanes > 1) {
+      GRADKERN_UNROLL
+      for (int step = 0; step < steps; ++step) segment[step] = first[place(step) * seating_.lanes];
+    } else if (layout_.reverse) {
+      segment = unpack<true>(first);
+    } else {
+      segment = unpack<false>(first);
+    }
+    thread.sub_group_barrier();
+    return segment;
+  }
+
+  template <class Thread>
+  GRADKERN_DEVICE void put(const Thread& thread, T* data, int tile,
+                           const Segment<Value>& segment) const {
+    T* staged = buffer(layout_.output_buffer);
+    T* first = own_segment(staged);
+    if (seating_.lanes > 1) {
+      GRADKERN_UNROLL
+      for (int step = 0; step < steps; ++step) {
+        if (seat_.active) first[place(step) * seating_.lanes] = T(segment[step]);
+      }
+    } else if (layout_.reverse) {
+      pack<true>(first, segment);
+    } else {
+      pack<false>(first, segment);
+    }
+    thread.sub_group_barrier();
+    transfer(thread, Output, data, staged, tile,
+             [](auto* global, const auto* local) { *global = *local; });
+  }
+
+  GRADKERN_DEVICE RowEnds row_ends(int tile) const {
+    const std::int64_t lowest = window_step(tile) + rank_ * steps;
+    // Along the scan, from the start of the strip's first row in memory.
+    const std::int64_t first = layout_.reverse ? layout_.steps - steps - lowest : lowest;
+    if (layout_.lines_per_strip == 1) return bit(-1 - first) | bit(layout_.steps - 1 - first);
+    const int length = static_cast<int>(layout_.steps);
+    const int remainder = (-1 - static_cast<int>(first)) % length;
+    return layout_.row_pattern * bit(remainder < 0 ? remainder + length : remainder) &
+           ((1U << steps) - 1);
+  }
+
+ private:
+  static constexpr int steps = segment_steps<Value>;
+  static constexpr int vector_width = static_cast<int>(sizeof(Vector) / sizeof(T));
+  static constexpr int vectors = steps / vector_width;
+  struct Elements {
+    T values[vector_width];
+  };
+
+  GRADKERN_DEVICE static RowEnds bit(std::int64_t step) {
+    return step >= 0 && step < steps ? 1U << step : 0U;
+  }
+  GRADKERN_DEVICE int tile_steps() const { return seating_.segments() * steps; }
+  GRADKERN_DEVICE int place(int step) const { return layout_.reverse ? steps - 1 - step : step; }
+
+  GRADKERN_DEVICE T* buffer(int index) const {
+    return reinterpret_cast<T*>(local_ + index * layout_.buffer_bytes);
+  }
+  /// A vector of padding after each rank's segments spreads the ranks over the memory banks.
+  GRADKERN_DEVICE T* at(T* staged, int position) const {
+    return staged + (position + layout_.by_segment.divide(position) * vector_width);
+  }
+  GRADKERN_DEVICE T* own_segment(T* staged) const {
+    return staged + (rank_ * (steps * seating_.lanes + vector_width) + seat_.column);
+  }
+
+  /// Where this sub-group's window starts in the strip.
+  GRADKERN_DEVICE std::int64_t window_step(int tile) const {
+    const std::int64_t in_memory = layout_.reverse ? layout_.tiles - 1 - tile : tile;
+    return in_memory * tile_steps() + first_step_;
+  }
+
+  template <bool Reverse>
+  GRADKERN_DEVICE static Segment<Value> unpack(const T* first) {
+    Segment<Value> segment;
+    GRADKERN_UNROLL
+    for (int vector = 0; vector < vectors; ++vector) {
+      const Vector words = reinterpret_cast<const Vector*>(first)[vector];
+      const auto elements = bit_cast<Elements>(words);
+      GRADKERN_UNROLL
+      for (int i = 0; i < vector_width; ++i) {
+        const int step = vector * vector_width + i;
+        segment[Reverse ? steps - 1 - step : step] = elements.values[i];
+      }
+    }
+    return segment;
+  }
+
+  template <bool Reverse>
+  GRADKERN_DEVICE static void pack(T* first, const Segment<Value>& segment) {
+    GRADKERN_UNROLL
+    for (int vector = 0; vector < vectors; ++vector) {
+      Elements elements;
+      GRADKERN_UNROLL
+      for (int i = 0; i < vector_width; ++i) {
+        const int step = vector * vector_width + i;
+        elements.values[i] = T(segment[Reverse ? steps - 1 - step : step]);
+      }
+      reinterpret_cast<Vector*>(first)[vector] = bit_cast<Vector>(elements);
+    }
+  }
+
+  /// Calls `copy(global, local)` on elements and vectors that cover the window's part of the strip.
+  template <class Thread, class Element, class Copy>
+  GRADKERN_DEVICE void transfer(const Thread& thread, Operand operand, Element* data, T* staged,
+                                int tile, Copy copy) const {
+    const std::int64_t size = seating_.ranks * seating_.lanes * steps;
+    const std::int64_t first = window_step(tile) * seating_.lanes;
+    const int begin = static_cast<int>(min(max<std::int64_t>(-first, 0), size));
+    const int end = static_cast<int>(min(max<std::int64_t>(positions_ - first, 0), size));
+    const int lane = lane_of(thread);
+    Element* strip = data + (layout_.origin[operand] + start_[operand]);
+    const auto address =
+        reinterpret_cast<std::uintptr_t>(strip) + static_cast<std::uintptr_t>(first) * sizeof(T);
+
+    if (layout_.contiguous[operand] && address % sizeof(Vector) == 0) {
+      using GlobalVector = std::conditional_t<std::is_const_v<Element>, const Vector, Vector>;
+      const int inner_begin = min((begin + vector_width - 1) & -vector_width, end);
+      const int inner_end = max(end & -vector_width, inner_begin);
+      GRADKERN_UNROLL
+      for (int vector = 0; vector < vectors; ++vector) {
+        const int position = (vector * Thread::width + lane) * vector_width;
+        if (position >= inner_begin && position < inner_end) {
+          copy(reinterpret_cast<GlobalVector*>(strip + (first + position)),
+               reinterpret_cast<Vector*>(at(staged, position)));
+        }
+      }
+      if (begin == inner_begin && end == inner_end) return;
+      const int position =
+          begin + lane + (begin + lane < inner_begin ? 0 : inner_end - inner_begin);
+      if (position < end) copy(strip + (first + position), at(staged, position));
+    } else if (layout_.elements.rank == 1) {
+      const std::int64_t stride = layout_.elements.loops[0].stride[operand];
+      const std::int64_t jump =
+          layout_.lines.loops[0].stride[operand] - layout_.elements.count * stride;
+      GRADKERN_UNROLL
+      for (int step = 0; step < steps; ++step) {
+        const int position = step * Thread::width + lane;
+        const int line = layout_.by_line.divide(static_cast<int>(first + position));
+        if (position >= begin && position < end) {
+          copy(strip + ((first + position) * stride + line * jump), at(staged, position));
+        }
+      }
+    } else {
+      for (int position = begin + lane; position < end; position += Thread::width) {
+        copy(strip + layout_.elements.offsets(first + position)[operand], at(staged, position));
+      }
+    }
+  }
+
+  const Layout& layout_;
+  const Seating& seating_;
+  Seat seat_;
+  Offsets<3> start_;
+  std::int64_t positions_;
+  int lead_;
+  int first_step_;
+  /// In the order of positions.
+  int rank_;
+  std::byte* local_;
+};
+
+}  // namespace gradkern::detail::device::scan

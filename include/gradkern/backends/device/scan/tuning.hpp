@@ -1,0 +1,21 @@
+#pragma once
+
+namespace gradkern::detail::device::scan {
+
+inline constexpr int max_group_threads = 512;
+
+/// Measured on an H100.
+struct Tuning {
+  int fewest_threads = 128;
+  int walking_threads = 256;
+  int staged_lanes = 16;
+  int direct_lanes = 32;
+  int direct_levels = 8;
+  int direct_threads = 256;
+  int split_below = 50;
+  int groups_per_unit = 8;
+  int fewest_split_tiles = 4;
+  int most_threads = 512;
+};
+
+}  // namespace gradkern::detail::device::scan
