@@ -1,0 +1,82 @@
+#pragma once
+
+// The back ends under test. One joins every suite by an entry in `backend_list`.
+
+#include <tuple>
+
+#include "support/device.hpp"
+
+#if defined(GRADKERN_TEST_CPU)
+#include "gradkern/gradkern.hpp"
+#elif defined(GRADKERN_TEST_CUDA)
+#include "gradkern/cuda.cuh"
+#elif defined(GRADKERN_TEST_HIP)
+#include "gradkern/hip.hpp"
+#elif defined(GRADKERN_TEST_XPU)
+#include "gradkern/xpu.hpp"
+#elif defined(GRADKERN_TEST_FIBER)
+#include "support/fiber_runtime.hpp"
+#else
+#error "define one of GRADKERN_TEST_CPU, _CUDA, _HIP, _XPU and _FIBER"
+#endif
+
+namespace test {
+
+inline constexpr Index unlimited = Index{1} << 40;
+
+template <class C, Index Budget>
+struct OnDevice {
+  using Context = C;
+  static constexpr Index budget = Budget;
+  static constexpr bool on_host = false;
+  const char* name;
+
+  static Context make(int /*threads*/, const gk::Allocator& allocator) {
+    return Context(allocator);
+  }
+  static void configure(Context& /*context*/) {}
+};
+
+#if defined(GRADKERN_TEST_CPU)
+
+template <gk::InstructionSet Set>
+struct OnCpu {
+  using Context = gk::CpuContext;
+  static constexpr Index budget = unlimited;
+  static constexpr bool on_host = true;
+  const char* name;
+
+  static Context make(int threads, const gk::Allocator& allocator) {
+    return Context(threads, allocator);
+  }
+  static void configure(Context& context) {
+    if (!gk::is_supported(Set)) throw gk::DeviceError("this processor lacks the instruction set");
+    context.set_instruction_set(Set);
+  }
+};
+
+inline constexpr std::tuple backend_list{OnCpu<gk::InstructionSet::baseline>{"baseline"},
+                                         OnCpu<gk::InstructionSet::avx2>{"avx2"},
+                                         OnCpu<gk::InstructionSet::avx512>{"avx512"}};
+
+#elif defined(GRADKERN_TEST_CUDA)
+
+inline constexpr std::tuple backend_list{OnDevice<gk::CudaContext, unlimited>{"cuda"}};
+
+#elif defined(GRADKERN_TEST_HIP)
+
+inline constexpr std::tuple backend_list{OnDevice<gk::HipContext, unlimited>{"hip"}};
+
+#elif defined(GRADKERN_TEST_XPU)
+
+inline constexpr std::tuple backend_list{OnDevice<gk::BasicXpuContext<32>, 1 << 20>{"xpu32"},
+                                         OnDevice<gk::BasicXpuContext<64>, 1 << 20>{"xpu64"}};
+
+#elif defined(GRADKERN_TEST_FIBER)
+
+inline constexpr std::tuple backend_list{OnDevice<fiber_backend::Context<32>, 1 << 17>{"fiber32"},
+                                         OnDevice<fiber_backend::Context<64>, 1 << 17>{"fiber64"}};
+
+#endif
+
+}  // namespace test

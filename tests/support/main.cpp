@@ -1,0 +1,12 @@
+#include <gtest/gtest.h>
+
+/// Exits with CTest's code for "skipped" when no test ran, so a missing device is never a pass.
+int main(int argc, char** argv) {
+  constexpr int skipped = 77;
+  testing::InitGoogleTest(&argc, argv);
+  const int result = RUN_ALL_TESTS();
+  const testing::UnitTest& all = *testing::UnitTest::GetInstance();
+  const bool all_skipped =
+      all.skipped_test_count() > 0 && all.skipped_test_count() == all.test_to_run_count();
+  return result == 0 && all_skipped ? skipped : result;
+}

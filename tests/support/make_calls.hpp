@@ -1,0 +1,27 @@
+#pragma once
+
+// A Call for each operation. It points to its inputs, so they must outlive it.
+
+#include "support/operation_test.hpp"
+
+namespace test {
+
+Call logcumsumexp(const Array& x, const gk::LogcumsumexpOptions& options, const Dims& y_shape);
+Call logcumsumexp_grad(const Array& x, const Array& dy, const gk::LogcumsumexpOptions& options);
+
+Call mean(const Array& x, const gk::MeanOptions& options, const Dims& y_shape);
+Call mean_grad(const Array& dy, const gk::MeanOptions& options, const Dims& dx_shape);
+
+Call diagonal(const Array& x, const gk::DiagonalOptions& options, const Dims& y_shape);
+Call diagonal_grad(const Array& dy, const gk::DiagonalOptions& options, const Dims& dx_shape);
+
+/// Whether a call asks for the status, as its last output.
+enum class Status { wanted, left_out };
+
+Call eigh(const Array& a, gk::Uplo uplo = gk::Uplo::lower, Status status = Status::wanted);
+Call eigvalsh(const Array& a, gk::Uplo uplo = gk::Uplo::lower, Status status = Status::wanted);
+Call eigvalsh_grad(const Array& v, const Array& dw);
+Call eigh_grad(const Array& w, const Array& v, const Array& dw, const Array& dv,
+               double broadening = 0, Status status = Status::wanted);
+
+}  // namespace test

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <cstddef>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/array.hpp"
+#include "support/calls.hpp"
+#include "support/device_memory.hpp"
+#include "support/layout.hpp"
+#include "support/random.hpp"
+
+namespace test {
+
+/// One call of an operation, ready for any device and layout.
+struct Call {
+  struct Output {
+    Type type;
+    Dims shape;
+  };
+  /// The inputs, then the outputs.
+  using Views = std::vector<RawView>;
+
+  /// The operation and its options, for a failure's message.
+  std::string text;
+  std::vector<const Array*> inputs;
+  std::vector<Output> outputs;
+  std::function<void(Device&, const Views&)> invoke;
+};
+
+struct Target {
+  const Backend* backend;
+  Type type;
+};
+
+/// Every back end with each of `types`, as the arguments of INSTANTIATE_TEST_SUITE_P.
+testing::internal::ParamGenerator<Target> targets(std::initializer_list<Type> types);
+std::string target_name(const testing::TestParamInfo<Target>& target);
+void PrintTo(const Target& target, std::ostream* stream);
+
+/// The exact value of a result, and the error allowed in each of its parts.
+struct Expected {
+  Value value;
+  Real bound = 0;
+};
+
+/// The fixture of every typed suite: one context and one element type.
+class OperationTest : public testing::TestWithParam<Target> {
+ protected:
+  void SetUp() override;
+  void TearDown() override;
+
+  static Type type() { return GetParam().type; }
+  static Type real_type() { return info(type()).real; }
+  static Real eps() { return epsilon(type()); }
+  /// The back end's, or GRADKERN_TEST_BUDGET from the environment if that is less.
+  static Index budget();
+  static bool affords(Index elements) { return elements <= budget(); }
+
+  /// Seeded by the test's name, so that every back end sees the same numbers.
+  Random& random() { return random_; }
+  Device& device() { return *device_; }
+  std::size_t workspace_bytes() const { return memory_->bytes_in_use(); }
+
+  static Array array(const Dims& shape, std::initializer_list<Value> values) {
+    return {type(), shape, values};
+  }
+  static Array filled(const Dims& shape, Value value) {
+    return Array::filled(type(), shape, value);
+  }
+  Array normal(const Dims& shape, Type element = type());
+  /// Gives some axes among the first `rank` a stride of 0.
+  void broadcast_at_random(Array& values, int rank);
+
+  /// Returns the outputs, having checked that the inputs and all gaps are untouched.
+  std::vector<Array> run(const Call& call, const Layouts& layouts = {Layout::dense});
+  /// What the last `run` was given, strides included.
+  const std::string& last_call() const { return last_call_; }
+
+  void expect_close(const char* name, const Array& got,
+                    const std::function<Expected(Index)>& expected) const;
+  /// Against numbers written to `relative` precision.
+  void expect_values(const char* name, const Array& got, std::initializer_list<Value> values,
+                     Real relative) const;
+  void expect_same_bits(const char* name, const Array& got, const Array& expected) const;
+  /// The same, for the slices at even indices of `axis` alone.
+  void expect_same_even_members(const char* name, Array got, const Array& expected,
+                                int axis = 0) const;
+
+  /// Across runs, contexts, thread counts and addresses.
+  void expect_repeatable(const Call& call, const Layouts& layouts = {Layout::dense});
+  void expect_no_allocation_when_warm(const Call& call);
+  /// Throws std::invalid_argument with `words` in its message, and writes nothing.
+  void expect_refused(const Call& call, const std::string& words);
+
+ private:
+  std::vector<Placement> plan(const Call& call, const Layouts& layouts);
+  std::vector<Array> run_on(Device& device, const Call& call,
+                            const std::vector<Placement>& placements);
+
+  Random random_{0};
+  /// Has the back end's own allocator, and holds the arguments.
+  std::unique_ptr<Device> plain_;
+  std::optional<WatchedMemory> memory_;
+  std::unique_ptr<Device> device_;
+  std::string last_call_;
+};
+
+/// "[1, 2]" for the element at `position` in row-major order.
+std::string index_text(const Dims& shape, Index position);
+
+}  // namespace test
