@@ -1,7 +1,12 @@
 #pragma once
 
-#include "gradkern/backends/cpu/context.hpp"
-#include "gradkern/backends/cpu/simd/simd.hpp"
+#include <atomic>
+#include <bit>
+#include <cstdint>
+#include <initializer_list>
+#include <utility>
+
+#include "gradkern/backends/cpu/matrix/matrix.hpp"
 #include "gradkern/ops/eigh.hpp"
 
 #define GRADKERN_KERNELS "gradkern/backends/cpu/eigh.inl"

@@ -1,7 +1,10 @@
 #pragma once
 
-#include "gradkern/backends/cpu/context.hpp"
-#include "gradkern/backends/cpu/simd/simd.hpp"
+#include <atomic>
+#include <bit>
+#include <cstdint>
+
+#include "gradkern/backends/cpu/matrix/matrix.hpp"
 #include "gradkern/ops/eigh_grad.hpp"
 
 #define GRADKERN_KERNELS "gradkern/backends/cpu/eigh_grad.inl"

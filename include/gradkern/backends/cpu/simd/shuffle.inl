@@ -74,21 +74,22 @@ GRADKERN_LANE T reduce_max(Pack<T> x) {
   }
 }
 
-/// Transposes the arrangement of `Side` x `Side` blocks, and then of every larger size.
-template <int Side, class T>
+/// Transposes the arrangement of square blocks `Side` lanes wide, and then of every larger size.
+/// An element takes `Lanes` lanes.
+template <int Side, int Lanes = 1, class T>
 GRADKERN_LANE void transpose_blocks(Pack<T>* rows) {
   constexpr int width = Pack<T>::width;
   if constexpr (Side < width) {
 #pragma GCC unroll 16
-    for (int row = 0; row < width; ++row) {
-      if ((row & Side) != 0) continue;
+    for (int row = 0; row < width / Lanes; ++row) {
+      if ((row & Side / Lanes) != 0) continue;
       const Pack<T> upper = rows[row];
-      const Pack<T> lower = rows[row + Side];
+      const Pack<T> lower = rows[row + Side / Lanes];
       rows[row] = shuffle(upper, lower, [](int i) { return i & Side ? i - Side + width : i; });
-      rows[row + Side] =
+      rows[row + Side / Lanes] =
           shuffle(upper, lower, [](int i) { return i & Side ? i + width : i + Side; });
     }
-    transpose_blocks<2 * Side>(rows);
+    transpose_blocks<2 * Side, Lanes>(rows);
   }
 }
 

@@ -1,0 +1,13 @@
+#pragma once
+
+// What the eigenvalue kernels and their gradients share.
+
+#include <cstdint>
+#include <cstring>
+
+#include "gradkern/backends/cpu/matrix/team.hpp"
+#include "gradkern/backends/cpu/simd/simd.hpp"
+#include "gradkern/ops/matrix_batch.hpp"
+
+#define GRADKERN_KERNELS "gradkern/backends/cpu/matrix/matrix.inl"
+#include "gradkern/backends/cpu/simd/for_each_target.inl"
