@@ -113,9 +113,12 @@ class BlockedReduction {
   /// so it takes most of the time. Its pieces have equal areas, and depend on `size` alone.
   void multiply_by_stale_matrix(const Team& team, int size, const E* u, E* p) const {
     // A core reads about a pack in a cycle, and a piece must be worth handing to another.
+    // Each also costs a vector to add up, so they grow slower than the work.
     const std::int64_t cycles = std::int64_t{size} * size * parts_of<E> / (2 * width_of<E>);
     int pieces = 1;
-    while (pieces < max_vector_pieces && cycles >= pieces * 8'000) pieces *= 2;
+    for (std::int64_t enough = 8'000; pieces < max_vector_pieces && cycles >= enough; enough *= 3) {
+      pieces *= 2;
+    }
     const auto edge = [&](int piece) {
       const double share = sqrt(static_cast<double>(piece) / pieces);
       return static_cast<int>(round_up(static_cast<int>(size * share), column_group));
@@ -123,7 +126,7 @@ class BlockedReduction {
     // The last piece reaches every row, so it sums into p.
     team.for_each(pieces, cycles, [&](int piece, const Team& /*alone*/) {
       E* const sum = piece + 1 == pieces ? p : pieces_[piece];
-      clear_entries(sum, padded_);
+      clear_entries(sum, round_up(size, max(width_of<E>, column_group)));
       const int end = edge(piece + 1);
       for (int first = edge(piece); first < end; first += column_group) {
         add_column_group(a_, first, u, sum);

@@ -18,7 +18,7 @@ struct Product {
   Update update = Update::assign;
   bool conjugate_a = false;
   bool conjugate_b = false;
-  /// Only the upper triangle is wanted. Some entries just below it are written too.
+  /// Only the upper triangle is wanted. Entries below it, near the diagonal, are left undefined.
   bool upper = false;
   /// If not null, a factor for each column of A.
   StridedVector<const LaneOf<E>> weights = {};
@@ -31,8 +31,13 @@ inline constexpr int panel_depth = 256;
 
 template <class E>
 inline constexpr int tile_rows = 2 * width_of<E> / parts_of<E>;
+
+/// A shallow product is bound by the traffic in C, which flows best down long columns.
 template <class E>
-inline constexpr int panel_rows = static_cast<int>(Team::panel_bytes / panel_depth / sizeof(E));
+GRADKERN_LANE int panel_rows(int depth) {
+  const int row_bytes = min(depth * parts_of<E>, panel_depth) * static_cast<int>(sizeof(E));
+  return static_cast<int>(Team::panel_bytes) / (row_bytes * tile_rows<E>) * tile_rows<E>;
+}
 
 /// All in real numbers. Only `rows` x `columns` of the tile exist.
 template <class R>
@@ -142,20 +147,23 @@ template <class E>
   // Narrower blocks would spend too much of their time packing.
   constexpr int fewest_columns = 96;
   constexpr int blocks_per_thread = 4;
-  const std::int64_t down = ceil_div(product.rows, panel_rows<E>);
+  const int rows = min(product.rows, panel_rows<E>(product.depth));
+  const std::int64_t down = ceil_div(product.rows, rows);
   const std::int64_t wanted = team.size() == 1 ? 1 : blocks_per_thread * team.size();
   const std::int64_t across =
       min(ceil_div(wanted, down), ceil_div(product.columns, fewest_columns));
   const auto columns = static_cast<int>(round_up(ceil_div(product.columns, across), tile_columns));
-  team.for_each(static_cast<int>(down * across),
-                product_cycles<E>(min(product.rows, panel_rows<E>), columns, product.depth),
-                [&](int block, const Team& alone) {
-                  const auto top = static_cast<int>(block / across * panel_rows<E>);
-                  const auto left = static_cast<int>(block % across * columns);
-                  const int right = min(left + columns, product.columns);
-                  if (product.upper && right <= top) return;
-                  multiply_block(product, top, min(top + panel_rows<E>, product.rows),
-                                 product.upper ? max(left, top) : left, right,
-                                 alone.panel<Pack<LaneOf<E>>>());
-                });
+  // From the top right, where a triangle's blocks are largest.
+  const auto multiply_one = [&](int block, const Team& alone) {
+    const auto top = static_cast<int>(block / across * rows);
+    const auto left = static_cast<int>((across - 1 - block % across) * columns);
+    const int right = min(left + columns, product.columns);
+    int bottom = min(top + rows, product.rows);
+    if (product.upper) bottom = min(bottom, static_cast<int>(round_up(right, tile_rows<E>)));
+    if (bottom <= top) return;
+    multiply_block(product, top, bottom, product.upper ? max(left, top) : left, right,
+                   alone.panel<Pack<LaneOf<E>>>());
+  };
+  team.for_each(static_cast<int>(down * across), product_cycles<E>(rows, columns, product.depth),
+                multiply_one);
 }
