@@ -89,9 +89,11 @@ class CpuContext {
   /// Calls `body(begin, end, worker)` on ranges that cover [0, count) and begin at multiples of
   /// `grain`, the fewest iterations that are worth waking a thread for. Calls that overlap in time
   /// have different workers, each below `workers(count, grain)`. The ranges depend on the thread
-  /// count, so results must not depend on them. `body` must not throw.
+  /// count, so results must not depend on them. `body` must not throw. `more_follow` keeps the
+  /// threads awake for a moment afterwards.
   template <class Body>
-  void parallel_for(std::int64_t count, std::int64_t grain, const Body& body) const {
+  void parallel_for(std::int64_t count, std::int64_t grain, const Body& body,
+                    bool more_follow = false) const {
     const int worker_count = workers(count, grain);
     if (worker_count == 1) {
       if (count > 0) body(std::int64_t{0}, count, 0);
@@ -101,7 +103,7 @@ class CpuContext {
       (*static_cast<const Body*>(erased))(begin, end, worker);
     };
     const std::int64_t range = grain * detail::ceil_div(count / grain, worker_count * ranges_each);
-    scheduler_->run(*pool_, {call, &body, count, range, worker_count});
+    scheduler_->run(*pool_, {call, &body, count, range, worker_count, more_follow});
   }
 
  private:

@@ -32,6 +32,8 @@ struct ParallelLoop {
   std::int64_t range;
   /// The caller, which is worker 0, included.
   int workers;
+  /// Another loop follows sooner than a sleeping thread could be woken for it.
+  bool more_follow;
 };
 
 /// Shares loops between their callers and a thread pool.
@@ -67,6 +69,7 @@ class Scheduler {
       const std::lock_guard lock(scheduler.mutex_);
       next = scheduler.jobs_;
       scheduler.jobs_ = this;
+      ++scheduler.jobs_opened_;
     }
     Job(const Job&) = delete;
     Job& operator=(const Job&) = delete;
@@ -86,13 +89,15 @@ class Scheduler {
 
     Scheduler& scheduler;
     const ParallelLoop& loop;
+    std::thread::id caller = std::this_thread::get_id();
     Job* next;
     int joined = 1;
     std::atomic<std::int64_t> cursor = 0;
     std::atomic<int> running_helpers = 0;
   };
 
-  /// The last ranges usually end within microseconds of each other: less than a sleep costs.
+  /// About a tenth of a millisecond, which is what it can cost to put a thread to sleep and wake
+  /// it.
   static constexpr int yields_before_sleep = 256;
 
   Scheduler() = default;
@@ -109,12 +114,17 @@ class Scheduler {
   }
 
   void help() {
+    bool more_follow = false;
     std::unique_lock lock(mutex_);
-    for (Job* job = jobs_; job != nullptr;) {
-      if (!job->wants_help()) {
-        job = job->next;
+    for (;;) {
+      Job* job = jobs_;
+      while (job != nullptr && !job->wants_help()) job = job->next;
+      if (job == nullptr) {
+        if (!more_follow || !await_next_job(lock)) return;
         continue;
       }
+      // A pool may run a task inside Schedule, and then nothing can follow until it returns.
+      more_follow = job->loop.more_follow && job->caller != std::this_thread::get_id();
       const int worker = job->joined++;
       ++job->running_helpers;
       lock.unlock();
@@ -122,8 +132,20 @@ class Scheduler {
       --job->running_helpers;  // from here on the job may be gone
       lock.lock();
       helper_left_.notify_all();
-      job = jobs_;
     }
+  }
+
+  /// Stays awake for a while. Returns whether a job was opened.
+  bool await_next_job(std::unique_lock<std::mutex>& lock) {
+    const unsigned seen = jobs_opened_;
+    ++waiting_tasks_;
+    lock.unlock();
+    for (int yields = 0; yields < yields_before_sleep && jobs_opened_ == seen; ++yields) {
+      std::this_thread::yield();
+    }
+    --waiting_tasks_;
+    lock.lock();
+    return jobs_opened_ != seen;
   }
 
   void close(Job& job) {
@@ -143,6 +165,7 @@ class Scheduler {
 
   std::atomic<int> references_ = 1;
   std::atomic<int> waiting_tasks_ = 0;
+  std::atomic<unsigned> jobs_opened_ = 0;
   std::mutex mutex_;
   std::condition_variable helper_left_;
   Job* jobs_ = nullptr;

@@ -36,7 +36,7 @@ inline constexpr int tile_rows = 2 * width_of<E> / parts_of<E>;
 template <class E>
 GRADKERN_LANE int panel_rows(int depth) {
   const int row_bytes = min(depth * parts_of<E>, panel_depth) * static_cast<int>(sizeof(E));
-  return static_cast<int>(Team::panel_bytes) / (row_bytes * tile_rows<E>) * tile_rows<E>;
+  return static_cast<int>(Team::panel_bytes) / (row_bytes * tile_rows<E>)*tile_rows<E>;
 }
 
 /// All in real numbers. Only `rows` x `columns` of the tile exist.

@@ -94,7 +94,7 @@ class Team {
       for (auto item = static_cast<int>(begin); item < end; ++item) call(body, item, alone);
     };
     if (context_ == nullptr) return run_range(0, count, 0);
-    context_->parallel_for(count, grain_for_cycles(cycles), run_range);
+    context_->parallel_for(count, grain_for_cycles(cycles), run_range, /*more_follow=*/true);
   }
 
   const CpuContext* context_;
