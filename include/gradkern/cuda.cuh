@@ -6,6 +6,7 @@
 #include <cuda_fp16.h>
 
 #include "gradkern/backends/cuda/runtime.cuh"
+#include "gradkern/backends/cuda/vendor.cuh"
 #include "gradkern/backends/device/backend.hpp"
 
 namespace gradkern {

@@ -116,6 +116,23 @@ struct Thread {
     const std::uint32_t* votes = work_group->exchange(thread_index, condition ? 1 : 0);
     return std::count(votes, votes + Width, 1U) > 0;
   }
+
+  /// Optional: see HasMatrixUnit.
+  void multiply_16x8x4(double (&c)[4], double a_top, double a_bottom, double b) const
+    requires(Width == 32)
+  {
+    using gradkern::detail::device::shuffle;
+    const int lane = thread_index % Width;
+    for (int k = 0; k < 4; ++k) {
+      const double a[] = {shuffle(*this, a_top, lane / 4 * 4 + k),
+                          shuffle(*this, a_bottom, lane / 4 * 4 + k)};
+      for (int column = 0; column < 2; ++column) {
+        const double factor = shuffle(*this, b, (lane % 4 * 2 + column) * 4 + k);
+        c[column] += a[0] * factor;
+        c[2 + column] += a[1] * factor;
+      }
+    }
+  }
 };
 
 template <int Width>

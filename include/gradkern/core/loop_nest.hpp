@@ -76,6 +76,7 @@ struct LoopNest {
   /// Where each tensor is at iteration `index`, in [0, count).
   GRADKERN_HOST_DEVICE Offsets<Operands> offsets(std::int64_t index) const {
     Offsets<Operands> result{};
+    GRADKERN_UNROLL_BY(1)
     for (int level = 0; level + 1 < rank; ++level) {
       const std::int64_t rest = index / loops[level].extent;
       advance(result, level, index - rest * loops[level].extent);

@@ -13,8 +13,12 @@
 // A GPU keeps an array in registers only if every index is a constant.
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
 #define GRADKERN_UNROLL _Pragma("unroll")
+// Left alone, the compiler unrolls short loops so far that their preambles cost more than they do.
+#define GRADKERN_PRAGMA(text) _Pragma(#text)
+#define GRADKERN_UNROLL_BY(count) GRADKERN_PRAGMA(unroll count)
 #else
 #define GRADKERN_UNROLL
+#define GRADKERN_UNROLL_BY(count)
 #endif
 
 #endif

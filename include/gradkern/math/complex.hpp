@@ -21,4 +21,17 @@ inline constexpr bool is_complex = false;
 template <class Lane>
 inline constexpr bool is_complex<Complex<Lane>> = true;
 
+template <class E>
+struct PartOf {
+  using type = E;
+};
+template <class Lane>
+struct PartOf<Complex<Lane>> {
+  using type = Lane;
+};
+
+/// The type of an entry's real part.
+template <class E>
+using LaneOf = typename PartOf<E>::type;
+
 }  // namespace gradkern::detail

@@ -42,7 +42,7 @@ GRADKERN_LANE E conj(E z) {
 }
 
 template <class E>
-GRADKERN_LANE auto real(E z) {
+GRADKERN_LANE LaneOf<E> real(E z) {
   if constexpr (is_complex<E>) {
     return z.re;
   } else {
@@ -51,16 +51,13 @@ GRADKERN_LANE auto real(E z) {
 }
 
 template <class E>
-GRADKERN_LANE auto imag(E z) {
+GRADKERN_LANE LaneOf<E> imag(E z) {
   if constexpr (is_complex<E>) {
     return z.im;
   } else {
     return E(0);
   }
 }
-
-template <class E>
-using LaneOf = decltype(real(std::declval<E>()));
 
 /// re + i im, or just re where entries are real.
 template <class E>

@@ -21,6 +21,27 @@ struct Warp {
   }
   GRADKERN_DEVICE bool any(bool condition) const { return __any_sync(all_lanes, condition) != 0; }
   GRADKERN_DEVICE void sub_group_barrier() const { __syncwarp(); }
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  /// On the tensor cores, which do IEEE double arithmetic. eigh_grad/panel.hpp has the layout.
+  GRADKERN_DEVICE void multiply_16x8x4(double (&c)[4], double a_top, double a_bottom,
+                                       double b) const {
+#if __CUDA_ARCH__ >= 900
+    asm volatile(
+        "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
+        "{%0,%1,%2,%3};"
+        : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
+        : "d"(a_top), "d"(a_bottom), "d"(b));
+#else
+    GRADKERN_UNROLL
+    for (int half = 0; half < 2; ++half) {
+      asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
+                   : "+d"(c[2 * half]), "+d"(c[2 * half + 1])
+                   : "d"(half == 0 ? a_top : a_bottom), "d"(b));
+    }
+#endif
+  }
+#endif
 };
 
 struct Api {

@@ -1,14 +1,31 @@
 #pragma once
 
+#include <cstdint>
+
 #include "gradkern/backends/device/context.hpp"
+#include "gradkern/backends/device/eigh_grad/fused.hpp"
+#include "gradkern/backends/device/eigh_grad/large.hpp"
 #include "gradkern/ops/eigh_grad.hpp"
 
 namespace gradkern::detail::device {
 
 template <class Runtime, class T>
-void run(DeviceContext<Runtime>& context, const EighGradProblem<T>& problem);
+void run(DeviceContext<Runtime>& context, const EigvalshGradProblem<T>& problem) {
+  if (try_fused<FusedEigvalshGrad<T>>(context, problem)) return;
+  if constexpr (vendor_library<Runtime>::available) {
+    if (problem.n >= 256)
+      return LargeGradient<Runtime, T>(context, problem, VendorShare::all).run(problem);
+  }
+  eigvalsh_grad_in_blocks(context, problem);
+}
 
 template <class Runtime, class T>
-void run(DeviceContext<Runtime>& context, const EigvalshGradProblem<T>& problem);
+void run(DeviceContext<Runtime>& context, const EighGradProblem<T>& problem) {
+  if (try_fused<FusedEighGrad<T>>(context, problem)) return;
+  LargeGradient<Runtime, T>(
+      context, problem,
+      vendor_library<Runtime>::available ? VendorShare::square_products : VendorShare::none)
+      .run(problem);
+}
 
 }  // namespace gradkern::detail::device

@@ -81,6 +81,24 @@ GRADKERN_DEVICE T inverse_sqrt(T x) {
 #endif
 }
 
+/// 1 / x to about an ulp, where x and the result are normal. Unlike a division, it has no branch.
+template <std::floating_point T>
+GRADKERN_DEVICE T inverse(T x) {
+#if defined(__CUDA_ARCH__)
+  T estimate;
+  if constexpr (std::is_same_v<T, float>) {
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(x));
+    return estimate;
+  } else {
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(estimate) : "d"(x));  // 20 bits, tripled below
+    const T error = mul_add(-x, estimate, 1.0);
+    return mul_add(estimate, mul_add(error, error, error), estimate);
+  }
+#else
+  return T{1} / x;
+#endif
+}
+
 template <std::floating_point T>
 GRADKERN_DEVICE typename Limits<T>::Bits magnitude_bits(T x) {
   return bit_cast<typename Limits<T>::Bits>(x) & ~Limits<T>::sign_bit;
