@@ -14,9 +14,15 @@
 #include "gradkern/backends/cpu/eigh/large.inl"
 // clang-format on
 
+/// A pack takes as long however few matrices it holds, so each one that it does hold lets lanes win
+/// at a higher order, until they outgrow the level-2 cache. The numbers are measured, with AVX2.
 template <class E, bool Vectors>
 bool suits_lanes(std::int64_t n, std::int64_t count) {
-  return n <= 16 + 48 * min<std::int64_t>(count, width_of<E>) / width_of<E>;
+  const std::int64_t matrices = matrices_per_pack<E>(count);
+  if constexpr (Vectors) return n <= min<std::int64_t>(12 * matrices + 6, 80);
+  // Bisection, the alternative, takes more steps on fewer lanes for double.
+  constexpr int order_per_matrix = sizeof(LaneOf<E>) == 4 ? 32 : 64;
+  return n <= min<std::int64_t>(order_per_matrix * matrices - 20, 192);
 }
 
 template <class T, bool Vectors>

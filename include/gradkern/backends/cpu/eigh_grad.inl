@@ -6,9 +6,11 @@
 #include "gradkern/backends/cpu/eigh_grad/large.inl"
 // clang-format on
 
+/// Lanes win until their three matrices outgrow the level-2 cache, and sooner if some are empty.
 template <class E>
 bool gradient_suits_lanes(std::int64_t n, std::int64_t count) {
-  return n <= 8 + 24 * min<std::int64_t>(count, width_of<E>) / width_of<E>;
+  constexpr int max_order = 56;
+  return n <= 4 + (max_order - 4) * matrices_per_pack<E>(count) / width_of<E>;
 }
 
 template <template <class> class Problem, class T>

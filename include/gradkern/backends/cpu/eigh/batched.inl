@@ -3,20 +3,22 @@
 /// The most packs whose QL steps are interleaved: by then the arithmetic units are busy.
 inline constexpr int max_packs_in_step = 4;
 
-/// The scratch memory of one pack of matrices.
+/// The scratch memory of the packs that are solved in step.
 template <class E>
 struct LaneEighArrays {
-  LaneEighArrays() = default;
-  LaneEighArrays(Arena& arena, int n)
-      : a(arena.take<Packed<E>>(n * n)),
+  /// Without eigenvectors, the packs take turns with one matrix.
+  LaneEighArrays(Arena& arena, int n, int packs, bool vectors)
+      : matrix_step(vectors ? n * n : 0),
+        matrices(arena.take<Packed<E>>(n * n + matrix_step * (packs - 1))),
         scratch(arena.take<Packed<E>>(n)),
-        diagonal(arena.take<Pack<LaneOf<E>>>(n)),
-        off_diagonal(arena.take<Pack<LaneOf<E>>>(n)) {}
+        diagonals(arena.take<Pack<LaneOf<E>>>(n * packs)),
+        off_diagonals(arena.take<Pack<LaneOf<E>>>(n * packs)) {}
 
-  Packed<E>* a;
+  int matrix_step;
+  Packed<E>* matrices;
   Packed<E>* scratch;
-  Pack<LaneOf<E>>* diagonal;
-  Pack<LaneOf<E>>* off_diagonal;
+  Pack<LaneOf<E>>* diagonals;
+  Pack<LaneOf<E>>* off_diagonals;
 };
 
 /// Fills the upper triangle of the column-major `a` from the lower triangle of `from`.
@@ -35,11 +37,11 @@ GRADKERN_LANE void gather_triangle(int n, Packed<E>* a, StridedMatrix<const E> f
   }
 }
 
-template <class E>
-[[gnu::noinline]] void reduce_lanes(int n, const LaneEighArrays<E>& arrays,
-                                    Scaling<Pack<LaneOf<E>>>& scaling) {
-  scaling = scale_matrix(n, arrays.a);
-  tridiagonalize(n, arrays.a, arrays.diagonal, arrays.off_diagonal, arrays.scratch);
+template <class E, class R>
+[[gnu::noinline]] void reduce_lanes(int n, Packed<E>* a, Packed<E>* scratch,
+                                    const LaneTridiagonal<R>& result, Scaling<Pack<R>>& scaling) {
+  scaling = scale_matrix(n, a);
+  tridiagonalize(n, a, result.diagonal, result.off_diagonal, scratch);
 }
 
 template <class E>
@@ -63,26 +65,24 @@ GRADKERN_LANE void scatter_eigenvectors(int n, StridedMatrix<E> to,
 /// Solves `count` packs of matrices, the first of which is number `first` of the batch.
 template <class T, bool Vectors>
 void solve_packs(const EighProblem<T, Vectors>& problem, std::int64_t first, int count,
-                 Arena arena) {
+                 const LaneEighArrays<Entry<T>>& arrays) {
   using R = Real<T>;
   using E = Entry<T>;
   const auto n = static_cast<int>(problem.n);
   const int vector_rows = Vectors ? n * parts_of<E> : 0;
-  LaneEighArrays<E> arrays[max_packs_in_step];
   LaneOffsets<R> lanes[max_packs_in_step][4];
   Scaling<Pack<R>> scalings[max_packs_in_step];
   LaneTridiagonal<R> packs[max_packs_in_step];
 
   for (int i = 0; i < count; ++i) {
-    arrays[i] = LaneEighArrays<E>(arena, n);
-    if (!Vectors) arrays[i].a = arrays[0].a;  // done with it, and it is in the cache
+    Packed<E>* const a = arrays.matrices + i * arrays.matrix_step;
+    packs[i].diagonal = arrays.diagonals + i * n;
+    packs[i].off_diagonal = arrays.off_diagonals + i * n;
+    packs[i].vectors = as_parts(a);
     find_lanes(problem.batch, first + i * width_of<E>, lanes[i]);
-    gather_triangle(n, arrays[i].a, as_entries(problem.a), problem.conjugate, lanes[i][problem.A]);
-    reduce_lanes(n, arrays[i], scalings[i]);
-    if constexpr (Vectors) multiply_reflectors(n, arrays[i].a);
-    packs[i].diagonal = arrays[i].diagonal;
-    packs[i].off_diagonal = arrays[i].off_diagonal;
-    packs[i].vectors = as_parts(arrays[i].a);
+    gather_triangle(n, a, as_entries(problem.a), problem.conjugate, lanes[i][problem.A]);
+    reduce_lanes<E>(n, a, arrays.scratch, packs[i], scalings[i]);
+    if constexpr (Vectors) multiply_reflectors(n, a);
   }
 
   diagonalize_lanes(n, vector_rows, packs, count);
@@ -94,9 +94,9 @@ void solve_packs(const EighProblem<T, Vectors>& problem, std::int64_t first, int
     finish_eigenvalues(n, packs[i].diagonal, scalings[i].unit, ok);
     scatter_run(problem.w.data, problem.w.stride, lanes[i][problem.W], packs[i].diagonal, 1, n);
     if constexpr (Vectors) {
-      for (int column = 0; column < n; ++column)
-        finish_eigenvector(n, arrays[i].a + column * n, ok);
-      scatter_eigenvectors(n, as_entries(problem.v), lanes[i][problem.V], arrays[i].a);
+      Packed<E>* const v = arrays.matrices + i * arrays.matrix_step;
+      for (int column = 0; column < n; ++column) finish_eigenvector(n, v + column * n, ok);
+      scatter_eigenvectors(n, as_entries(problem.v), lanes[i][problem.V], v);
     }
     scatter_status(problem.status, lanes[i][problem.Status], scalings[i].finite, !converged,
                    status::not_converged);
@@ -106,21 +106,21 @@ void solve_packs(const EighProblem<T, Vectors>& problem, std::int64_t first, int
 template <class T, bool Vectors>
 void solve_in_lanes(const CpuContext& context, const EighProblem<T, Vectors>& problem) {
   using E = Entry<T>;
-  const std::int64_t n = problem.n;
+  const auto n = static_cast<int>(problem.n);
   const std::int64_t packs = ceil_div(problem.batch.count, width_of<E>);
-  const std::size_t bytes = Arena::measure<LaneEighArrays<E>>(static_cast<int>(n));
   // Long rotations hide the latency themselves, and their matrices would crowd the cache.
   const int in_step = Vectors && n * parts_of<E> > 32 ? 1 : max_packs_in_step;
   const std::int64_t cycles = n * n * (30 + n * parts_of<E> * (Vectors ? 4 : 1)) + 300;
   const std::int64_t grain =
       max(grain_for_cycles(cycles), min<std::int64_t>(in_step, packs / context.threads()));
-  const Workspace workspace =
-      context.workspace(bytes * static_cast<std::size_t>(in_step), context.workers(packs, grain));
+  const Workspace workspace = context.workspace(
+      Arena::measure<LaneEighArrays<E>>(n, in_step, Vectors), context.workers(packs, grain));
   context.parallel_for(packs, grain, [&](std::int64_t begin, std::int64_t end, int worker) {
+    Arena arena(workspace.slice(worker));
+    const LaneEighArrays<E> arrays(arena, n, in_step, Vectors);
     for (std::int64_t pack = begin; pack < end; pack += in_step) {
-      solve_packs(problem, pack * width_of<E>,
-                  static_cast<int>(min<std::int64_t>(in_step, end - pack)),
-                  Arena(workspace.slice(worker)));
+      const auto count = static_cast<int>(min<std::int64_t>(in_step, end - pack));
+      solve_packs(problem, pack * width_of<E>, count, arrays);
     }
   });
 }

@@ -1,10 +1,47 @@
 // Products of matrices and vectors. Vectors are padded with zeros to whole packs, so that loops
-// need no tails.
+// need no tails. Complex entries stay interleaved: parting them would cost more than the products.
 
-/// Columns that a matrix-vector product reads side by side.
+/// Columns that are read side by side.
 inline constexpr int column_group = 4;
 
-/// x -= columns * weights, over `rows` rounded up to whole packs.
+/// Sums conj(a) x over the entries in packs.
+template <class E>
+struct DotProduct {
+  using Lane = Pack<LaneOf<E>>;
+  Lane direct;
+  Lane crossed;
+
+  GRADKERN_LANE void add(Lane a, Lane x) {
+    direct = mul_add(a, x, direct);
+    if constexpr (is_complex<E>) crossed = mul_add(a, swap_lanes<1>(x), crossed);
+  }
+  GRADKERN_LANE E total() const {
+    if constexpr (is_complex<E>) {
+      return {reduce_add(direct), reduce_add(crossed * interleave<0, 2>(Lane(1), Lane(-1)))};
+    } else {
+      return reduce_add(direct);
+    }
+  }
+};
+
+/// Adds multiples of packs of entries to a pack.
+template <class E>
+struct LinearCombination {
+  using Lane = Pack<LaneOf<E>>;
+  Lane direct;
+  Lane crossed;
+
+  GRADKERN_LANE void add(Lane a, Packed<E> weight) {
+    direct = mul_add(a, real(weight), direct);
+    if constexpr (is_complex<E>) crossed = mul_add(a, weight.im, crossed);
+  }
+  GRADKERN_LANE Lane total() const {
+    if constexpr (!is_complex<E>) return direct;
+    return mul_add(swap_lanes<1>(crossed), interleave<0, 2>(Lane(-1), Lane(1)), direct);
+  }
+};
+
+/// x -= columns * weights
 template <class E>
 [[gnu::noinline]] void subtract_combination(int rows, E* x, Columns<E> columns, const E* weights,
                                             int count) {
@@ -16,13 +53,11 @@ template <class E>
       factors[k] = broadcast_entry(next + k < count ? -weights[next + k] : zero_entry<E>());
       sources[k] = columns[min(next + k, count - 1)];
     }
-    for (int row = 0; row < rows; row += width_of<E>) {
-      Packed<E> sum = load_entries(x + row);
+    for (int row = 0; row < rows; row += entries_per_pack<E>) {
+      LinearCombination<E> sum{load(as_parts(x + row)), 0};
 #pragma GCC unroll 4
-      for (int k = 0; k < column_group; ++k) {
-        sum = mul_add(load_entries(sources[k] + row), factors[k], sum);
-      }
-      store_entries(x + row, sum);
+      for (int k = 0; k < column_group; ++k) sum.add(load(as_parts(sources[k] + row)), factors[k]);
+      store(as_parts(x + row), sum.total());
     }
   }
 }
@@ -31,74 +66,69 @@ template <class E>
 template <class E>
 [[gnu::noinline]] void project(int rows, E* products, Columns<E> columns, const E* x, int count) {
   for (int next = 0; next < count; next += column_group) {
-    Packed<E> sums[column_group];
+    DotProduct<E> dots[column_group];
     const E* sources[column_group];
 #pragma GCC unroll 4
     for (int k = 0; k < column_group; ++k) {
-      sums[k] = zero_entry<Packed<E>>();
+      dots[k] = {0, 0};
       sources[k] = columns[min(next + k, count - 1)];
     }
-    for (int row = 0; row < rows; row += width_of<E>) {
-      const Packed<E> entries = load_entries(x + row);
+    for (int row = 0; row < rows; row += entries_per_pack<E>) {
 #pragma GCC unroll 4
       for (int k = 0; k < column_group; ++k) {
-        sums[k] = mul_add(conj(load_entries(sources[k] + row)), entries, sums[k]);
+        dots[k].add(load(as_parts(sources[k] + row)), load(as_parts(x + row)));
       }
     }
 #pragma GCC unroll 4
     for (int k = 0; k < column_group; ++k) {
-      if (next + k < count) products[next + k] = sum_of_lanes(sums[k]);
+      if (next + k < count) products[next + k] = dots[k].total();
     }
   }
 }
 
 template <class E>
 [[gnu::noinline]] void scale_vector(int rows, E* x, E factor) {
-  for (int row = 0; row < rows; row += width_of<E>) {
-    store_entries(x + row, load_entries(x + row) * broadcast_entry(factor));
+  for (int row = 0; row < rows; row += entries_per_pack<E>) {
+    LinearCombination<E> product{0, 0};
+    product.add(load(as_parts(x + row)), broadcast_entry(factor));
+    store(as_parts(x + row), product.total());
   }
 }
 
-/// Adds to p the share in A u of the group of columns from `first`, and of their mirror image.
+/// Adds to p the share in A u of a group of the upper triangle's columns, and of its mirror image.
 template <class E>
 GRADKERN_LANE void add_column_group(Columns<E> a, int first, const E* u, E* p) {
-  constexpr int width = width_of<E>;
-  const Packed<E> zero = zero_entry<Packed<E>>();
+  using R = LaneOf<E>;
   Packed<E> weights[column_group];
-  Packed<E> sums[column_group];
+  DotProduct<E> dots[column_group];
 #pragma GCC unroll 4
   for (int k = 0; k < column_group; ++k) {
     weights[k] = broadcast_entry(u[first + k]);
-    sums[k] = zero;
+    dots[k] = {0, 0};
   }
   int row = 0;
-  for (; row + width <= first; row += width) {
-    const Packed<E> along = load_entries(u + row);
-    Packed<E> sum = load_entries(p + row);
+  for (; row + entries_per_pack<E> <= first; row += entries_per_pack<E>) {
+    LinearCombination<E> sum{load(as_parts(p + row)), 0};
 #pragma GCC unroll 4
     for (int k = 0; k < column_group; ++k) {
-      const Packed<E> entries = load_entries(a[first + k] + row);
-      sums[k] = mul_add(conj(entries), along, sums[k]);
-      sum = mul_add(entries, weights[k], sum);
+      const Pack<R> entries = load(as_parts(a[first + k] + row));
+      dots[k].add(entries, load(as_parts(u + row)));
+      sum.add(entries, weights[k]);
     }
-    store_entries(p + row, sum);
+    store(as_parts(p + row), sum.total());
   }
   // Where the diagonal crosses. Its entries count once, and only their real parts.
-  for (; row < first + column_group; row += width) {
-    const Packed<E> along = load_entries(u + row);
-    Packed<E> sum = load_entries(p + row);
+  for (; row < first + column_group; row += entries_per_pack<E>) {
+    LinearCombination<E> sum{load(as_parts(p + row)), 0};
 #pragma GCC unroll 4
     for (int k = 0; k < column_group; ++k) {
-      const int above = first + k - row;
-      const Packed<E> stored = load_entries(a[first + k] + row);
-      const Packed<E> entries = select(first_lanes<LaneOf<E>>(above), stored, zero);
-      const auto with_diagonal =
-          select(first_lanes<LaneOf<E>>(above + 1), real(stored), real(zero));
-      sums[k] = mul_add(conj(entries), along, sums[k]);
-      sum = mul_add(make_entry<Packed<E>>(with_diagonal, imag(entries)), weights[k], sum);
+      const int above = (first + k - row) * parts_of<E>;
+      const Pack<R> entries = load(as_parts(a[first + k] + row));
+      dots[k].add(select(first_lanes<R>(above), entries, Pack<R>(0)), load(as_parts(u + row)));
+      sum.add(select(first_lanes<R>(above + 1), entries, Pack<R>(0)), weights[k]);
     }
-    store_entries(p + row, sum);
+    store(as_parts(p + row), sum.total());
   }
 #pragma GCC unroll 4
-  for (int k = 0; k < column_group; ++k) p[first + k] = p[first + k] + sum_of_lanes(sums[k]);
+  for (int k = 0; k < column_group; ++k) p[first + k] = p[first + k] + dots[k].total();
 }

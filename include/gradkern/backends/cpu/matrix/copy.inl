@@ -37,11 +37,11 @@ GRADKERN_LANE void copy_entries(E* to, const E* from, std::int64_t count) {
   std::memcpy(static_cast<void*>(to), from, static_cast<std::size_t>(count) * sizeof(E));
 }
 
-/// Transposes a square of `width_of<E> / parts_of<E>` entries a side, times `factors`.
+/// Transposes a square of `entries_per_pack<E>` entries a side, times `factors`.
 template <class E>
 GRADKERN_LANE void copy_square_transposed(E* to, std::int64_t to_stride, const E* from,
                                           std::int64_t from_stride, Pack<LaneOf<E>> factors) {
-  constexpr int side = width_of<E> / parts_of<E>;
+  constexpr int side = entries_per_pack<E>;
   // A complex float moves as one double. A complex double moves as 128 bits.
   using Word = std::conditional_t<sizeof(E) == 4, float, double>;
   Pack<Word> square[side];
@@ -66,7 +66,7 @@ template <class E>
                                   StridedMatrix<const E> from, bool conjugate = false,
                                   LaneOf<E> factor = 1) {
   using R = LaneOf<E>;
-  constexpr int side = width_of<E> / parts_of<E>;
+  constexpr int side = entries_per_pack<E>;
   if (to.row_stride != 1) {
     std::swap(rows, columns);
     to = to.transposed();

@@ -10,6 +10,10 @@ inline constexpr int width_of = Pack<LaneOf<E>>::width;
 template <class E>
 inline constexpr int parts_of = is_complex<E> ? 2 : 1;
 
+/// The entries in one pack of memory, where real and imaginary parts alternate.
+template <class E>
+inline constexpr int entries_per_pack = width_of<E> / parts_of<E>;
+
 /// A caller's elements as entries. Only this file's functions may read or write through the
 /// result: they are safe for what is really a std::complex.
 template <class T>
@@ -45,15 +49,6 @@ GRADKERN_LANE E zero_entry() {
 template <class E>
 GRADKERN_LANE Packed<E> broadcast_entry(E entry) {
   return make_entry<Packed<E>>(real(entry), imag(entry));
-}
-
-template <class P>
-GRADKERN_LANE auto sum_of_lanes(P entries) {
-  if constexpr (is_complex<P>) {
-    return Complex<Scalar<LaneOf<P>>>{reduce_add(entries.re), reduce_add(entries.im)};
-  } else {
-    return reduce_add(entries);
-  }
 }
 
 template <class E>

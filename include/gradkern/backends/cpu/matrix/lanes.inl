@@ -1,5 +1,12 @@
 // Moves matrices between memory and the form that has one matrix in each lane.
 
+/// How many matrices a pack solves at once, on average. The choice between algorithms rests on this
+/// and must not depend on the thread count, so it counts on two threads, each with its own packs.
+template <class E>
+GRADKERN_LANE std::int64_t matrices_per_pack(std::int64_t count) {
+  return ceil_div(count, round_up(ceil_div(count, width_of<E>), 2));
+}
+
 /// Where each lane's matrix starts, relative to a pointer.
 template <class R>
 struct LaneOffsets {
@@ -41,7 +48,7 @@ template <class E>
                                   const LaneOffsets<LaneOf<E>>& lanes, int count) {
   constexpr int width = width_of<E>;
   constexpr int parts = parts_of<E>;
-  constexpr int chunk = width / parts;
+  constexpr int chunk = entries_per_pack<E>;
   if (stride != 1 || count < chunk) {
     for (int i = 0; i < count; ++i) {
       for (int part = 0; part < parts; ++part) {
@@ -72,7 +79,7 @@ template <class E>
                                    const Packed<E>* from, int step, int count) {
   constexpr int width = width_of<E>;
   constexpr int parts = parts_of<E>;
-  constexpr int chunk = width / parts;
+  constexpr int chunk = entries_per_pack<E>;
   if (stride != 1 || count < chunk) {
     for (int i = 0; i < count; ++i) {
       const Packed<E>& entry = from[i * step];

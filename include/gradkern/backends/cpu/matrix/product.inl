@@ -30,7 +30,7 @@ inline constexpr int tile_columns = vector_registers == 32 ? 8 : 6;
 inline constexpr int panel_depth = 256;
 
 template <class E>
-inline constexpr int tile_rows = 2 * width_of<E> / parts_of<E>;
+inline constexpr int tile_rows = 2 * entries_per_pack<E>;
 
 /// A shallow product is bound by the traffic in C, which flows best down long columns.
 template <class E>
