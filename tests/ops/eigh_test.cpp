@@ -11,9 +11,6 @@ namespace {
 
 using gk::Uplo;
 
-/// One order from the middle of each likely strategy.
-constexpr Index typical_orders[] = {1, 2, 3, 4, 7, 13, 26, 50, 100, 170};
-
 class Eigh : public OperationTest {
  protected:
   static Index batch_of(Index wanted, Index n) { return affordable_batch(wanted, n, budget()); }
@@ -229,7 +226,7 @@ TEST_P(Eigh, RandomShapesAndLayouts) {
 TEST_P(Eigh, IsRepeatable) {
   for (const Index n : typical_orders) {
     for (const Index members : {Index{1}, 900 / n}) {
-      const Array a = batch(std::min(members, std::max<Index>(batch_of(members, n) / 8, 1)), n);
+      const Array a = batch(std::max<Index>(batch_of(members * 8, n) / 8, 1), n);
       expect_repeatable(eigh(a));
       expect_repeatable(eigvalsh(a), {Layout::random});
     }
@@ -242,7 +239,7 @@ TEST_P(Eigh, BitsIgnoreOtherBatchMembers) {
     const Index members = a.shape()[0];
     Array changed = a;
     for (Index member = 1; member < members; member += 2) {
-      const Family& family = hard_families().begin()[random().below(std::ssize(hard_families()))];
+      const Family& family = random().pick_from(hard_families());
       store_matrix(changed, member, family.make(n, type(), random()), member == 1 ? nan : 1);
     }
     for (const auto solver : {eigh, eigvalsh}) {
@@ -275,7 +272,7 @@ TEST_P(Eigh, TinyMatricesNeedNoWorkspaceThatGrowsWithTheBatch) {
 
 TEST_P(Eigh, ReturningForms) {
   const Array a = matrix_batch(type(), {2, 3}, 5, random());
-  const Argument input(device(), a, {dense_strides(a.shape())});
+  const Argument input = upload(a);
   const auto [w, v] = calls::eigh(device(), input.view(), {.uplo = Uplo::upper});
   const auto expected = check(a, Uplo::upper);
   expect_same_bits("w", {real_type(), w}, expected[0]);

@@ -52,6 +52,7 @@ class Device {
   virtual gk::Allocator allocator() const = 0;
   virtual void copy_from_host(void* to, const void* from, std::size_t bytes) const = 0;
   virtual void copy_to_host(void* to, const void* from, std::size_t bytes) const = 0;
+  virtual void synchronize() const = 0;
   virtual bool has_double() const = 0;
 };
 

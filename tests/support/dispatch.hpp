@@ -47,6 +47,7 @@ class DeviceOf final : public Device {
   void copy_to_host(void* to, const void* from, std::size_t bytes) const override {
     memory().copy_to_host(to, from, bytes);
   }
+  void synchronize() const override { context_.synchronize(); }
   bool has_double() const override {
     if constexpr (requires { context_.limits(); }) {
       return context_.limits().has_double;

@@ -27,6 +27,9 @@ Matrix<Value> random_eigenvectors(Index n, Type type, Random& random);
 /// Those that break eigensolvers.
 const std::vector<Family>& hard_families();
 
+/// One order from the middle of each likely strategy.
+inline constexpr Index typical_orders[] = {1, 2, 3, 4, 7, 13, 26, 50, 100, 170};
+
 /// A large batch repeats after this many members, so that an oracle needn't work through them all.
 /// It is a prime that divides no tile, and exceeds the widest SIMD pack.
 inline constexpr Index batch_period = 17;

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstdlib>
 #include <deque>
-#include <iomanip>
 #include <stdexcept>
 #include <string_view>
 
@@ -53,14 +52,6 @@ std::uint64_t seed_of(std::string_view test_name) {
   return seed + static_cast<std::uint64_t>(GTEST_FLAG_GET(random_seed));
 }
 
-bool matches(const Array& got, Index position, const Expected& expected) {
-  const Value value = got[position];
-  if (std::isnan(value.real()) && is_poison(got.bytes(position))) return false;
-  return within(got.type(), value.real(), expected.value.real(), expected.bound) &&
-         (!is_complex(got.type()) ||
-          within(got.type(), value.imag(), expected.value.imag(), expected.bound));
-}
-
 }  // namespace
 
 testing::internal::ParamGenerator<Target> targets(std::initializer_list<Type> types) {
@@ -79,13 +70,10 @@ void PrintTo(const Target& target, std::ostream* stream) {
   *stream << target.backend->name << '_' << info(target.type).name;
 }
 
-std::string index_text(const Dims& shape, Index position) {
-  Dims index = shape;
-  for (int axis = shape.size() - 1; axis >= 0; --axis) {
-    index[axis] = position % shape[axis];
-    position /= shape[axis];
-  }
-  return to_string(index);
+Real inner_product(const Array& left, const Array& right) {
+  Real sum = 0;
+  for (Index i = 0; i < left.size(); ++i) sum += (std::conj(left[i]) * right[i]).real();
+  return sum;
 }
 
 void OperationTest::SetUp() {
@@ -139,11 +127,12 @@ std::vector<Array> OperationTest::run(const Call& call, const Layouts& layouts) 
 
 std::vector<Array> OperationTest::run_on(Device& device, const Call& call,
                                          const std::vector<Placement>& placements) {
-  const Arguments arguments(device, call, placements);
+  const Arguments arguments(*plain_, call, placements);
   last_call_ = describe(call, arguments.views());
   memory_->poison_blocks();
   try {
     call.invoke(device, arguments.views());
+    device.synchronize();
   } catch (const std::exception& error) {
     throw std::runtime_error(error.what() + (", in " + last_call_));
   }
@@ -163,17 +152,9 @@ std::vector<Array> OperationTest::run_on(Device& device, const Call& call,
 
 void OperationTest::expect_close(const char* name, const Array& got,
                                  const std::function<Expected(Index)>& expected) const {
-  Index wrong = 0;
-  Index first = 0;
-  for (Index i = 0, count = got.size(); i < count; ++i) {
-    if (!matches(got, i, expected(i)) && wrong++ == 0) first = i;
-  }
-  if (wrong == 0) return;
-  const auto [value, bound] = expected(first);
-  ADD_FAILURE() << name << index_text(got.shape(), first) << " is " << got[first]
-                << (is_poison(got.bytes(first)) ? " (poison)" : "") << ", expected " << value
-                << " within " << std::setprecision(3) << bound << "; " << wrong << " of "
-                << got.size() << " are wrong in " << last_call_;
+  Comparison comparison(name, got, last_call_);
+  for (Index i = 0, count = got.size(); i < count; ++i) comparison.compare(i, expected(i));
+  comparison.report();
 }
 
 void OperationTest::expect_values(const char* name, const Array& got,
@@ -206,6 +187,27 @@ void OperationTest::expect_same_even_members(const char* name, Array got, const 
   expect_same_bits(name, got, expected);
 }
 
+void OperationTest::expect_slope(const std::function<Real(const Array&)>& loss, const Array& x,
+                                 const Array& direction, const Array& gradient) const {
+  // This step balances truncation against rounding, and leaves an error near its square.
+  const Real step = std::cbrt(ulp(type(), 1));
+  const auto moved = [&](Real distance) {
+    return Array::generate(x.type(), x.shape(),
+                           [&](Index i) { return x[i] + distance * direction[i]; });
+  };
+  const Array ahead = moved(step);
+  const Array behind = moved(-step);
+  const Real measured = (loss(ahead) - loss(behind)) / (2 * step);
+  // Along the step that rounding left, not the one that was meant.
+  const Real predicted =
+      (inner_product(gradient, ahead) - inner_product(gradient, behind)) / (2 * step);
+  const Real scale = std::sqrt(inner_product(gradient, gradient));
+  EXPECT_GT(scale, 0);
+  EXPECT_LE(std::abs(measured - predicted), (is_half(type()) ? 4 : 64) * step * step * scale)
+      << "the slope is " << measured << ", but the gradient gives " << predicted << " in "
+      << last_call_;
+}
+
 void OperationTest::expect_repeatable(const Call& call, const Layouts& layouts) {
   std::vector<Placement> placements = plan(call, layouts);
   const std::vector<Array> first = run_on(*device_, call, placements);
@@ -232,13 +234,14 @@ void OperationTest::expect_no_allocation_when_warm(const Call& call) {
 }
 
 void OperationTest::expect_refused(const Call& call, const std::string& words) {
-  const Arguments arguments(*device_, call, plan(call, {Layout::dense}));
+  const Arguments arguments(*plain_, call, plan(call, {Layout::dense}));
   try {
     call.invoke(*device_, arguments.views());
     ADD_FAILURE() << "accepted " << describe(call, arguments.views());
   } catch (const std::invalid_argument& error) {
     EXPECT_PRED_FORMAT2(testing::IsSubstring, words, error.what());
   }
+  device_->synchronize();
   for (const Argument& argument : arguments.all()) EXPECT_TRUE(argument.is_unchanged());
 }
 

@@ -12,6 +12,7 @@
 
 #include "support/array.hpp"
 #include "support/calls.hpp"
+#include "support/comparison.hpp"
 #include "support/device_memory.hpp"
 #include "support/layout.hpp"
 #include "support/random.hpp"
@@ -44,12 +45,6 @@ testing::internal::ParamGenerator<Target> targets(std::initializer_list<Type> ty
 std::string target_name(const testing::TestParamInfo<Target>& target);
 void PrintTo(const Target& target, std::ostream* stream);
 
-/// The exact value of a result, and the error allowed in each of its parts.
-struct Expected {
-  Value value;
-  Real bound = 0;
-};
-
 /// The fixture of every typed suite: one context and one element type.
 class OperationTest : public testing::TestWithParam<Target> {
  protected:
@@ -78,6 +73,9 @@ class OperationTest : public testing::TestWithParam<Target> {
   /// Gives some axes among the first `rank` a stride of 0.
   void broadcast_at_random(Array& values, int rank);
 
+  Argument upload(const Array& values) const {
+    return {*plain_, values, {dense_strides(values.shape())}};
+  }
   /// Returns the outputs, having checked that the inputs and all gaps are untouched.
   std::vector<Array> run(const Call& call, const Layouts& layouts = {Layout::dense});
   /// What the last `run` was given, strides included.
@@ -92,6 +90,10 @@ class OperationTest : public testing::TestWithParam<Target> {
   /// The same, for the slices at even indices of `axis` alone.
   void expect_same_even_members(const char* name, Array got, const Array& expected,
                                 int axis = 0) const;
+
+  /// Whether `gradient` gives the slope of `loss` at x along `direction`, by central differences.
+  void expect_slope(const std::function<Real(const Array&)>& loss, const Array& x,
+                    const Array& direction, const Array& gradient) const;
 
   /// Across runs, contexts, thread counts and addresses.
   void expect_repeatable(const Call& call, const Layouts& layouts = {Layout::dense});
@@ -112,7 +114,7 @@ class OperationTest : public testing::TestWithParam<Target> {
   std::string last_call_;
 };
 
-/// "[1, 2]" for the element at `position` in row-major order.
-std::string index_text(const Dims& shape, Index position);
+/// Re sum(conj(left) * right)
+Real inner_product(const Array& left, const Array& right);
 
 }  // namespace test

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <iterator>
 
 #include "support/types.hpp"
 
@@ -32,9 +33,13 @@ class Random {
   /// The same, with an imaginary part if the type has one.
   Value normal(Type type) { return {normal(), is_complex(type) ? normal() : 0}; }
 
+  template <class Range>
+  const auto& pick_from(const Range& choices) {
+    return choices.begin()[below(std::ssize(choices))];
+  }
   template <class T>
   T pick(std::initializer_list<T> choices) {
-    return choices.begin()[below(static_cast<Index>(choices.size()))];
+    return pick_from(choices);
   }
 
   /// 0 to count - 1, shuffled.

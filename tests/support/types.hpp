@@ -43,6 +43,12 @@ Real smallest_normal(Type type);
 /// The distance between neighbouring numbers of the type around `magnitude`.
 Real ulp(Type type, Real magnitude);
 
+/// The exact value of a result, and the error allowed in each of its parts.
+struct Expected {
+  Value value;
+  Real bound = 0;
+};
+
 /// Whether `got` is `exact` within `bound` and, for a 16-bit type, one rounding. NaN and infinities
 /// must match, and a result beyond the type's range must be an infinity.
 bool within(Type type, Real got, Real exact, Real bound);
