@@ -69,27 +69,11 @@ GRADKERN_LANE ExpSum<Lane, Sum> select(Mask<Lane> mask, ExpSum<Lane, Sum> a, Exp
   return {select(mask, a.shift, b.shift), select(mask, a.sum, b.sum)};
 }
 
-/// Adds up terms whose largest exponent is known beforehand, which is cheaper than `append`.
+/// Adds exp(x) for an x no larger than the shift, which is cheaper than `append`.
 template <class Lane>
-class SumBelow {
- public:
-  GRADKERN_LANE explicit SumBelow(Lane peak)
-      : peak_(peak),
-        finite_peak_(min(max(peak, Lane(-Limits<Scalar<Lane>>::largest)),
-                         Lane(Limits<Scalar<Lane>>::largest))),
-        sum_(0) {}
-
-  GRADKERN_LANE void add(Lane x) { sum_ = sum_ + exp_of_gap(x - finite_peak_); }
-
-  GRADKERN_LANE ExpSum<Lane> total() const {
-    return {peak_, select(identical(sum_, Lane(Limits<Scalar<Lane>>::infinity)), Lane(1), sum_)};
-  }
-
- private:
-  Lane peak_;
-  Lane finite_peak_;
-  Lane sum_;
-};
+GRADKERN_LANE void append_below(ExpSum<Lane>& total, Lane x) {
+  total.sum = total.sum + exp_of_gap(gap(x, total.shift));
+}
 
 template <class Lane>
 GRADKERN_LANE Lane finite_or_zero(Lane x) {

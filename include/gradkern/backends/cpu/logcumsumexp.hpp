@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gradkern/backends/cpu/context.hpp"
+#include "gradkern/backends/cpu/scan/plan.hpp"
 #include "gradkern/backends/cpu/simd/simd.hpp"
 #include "gradkern/ops/logcumsumexp.hpp"
 

@@ -1,8 +1,6 @@
 #pragma once
 
-#include "gradkern/backends/cpu/context.hpp"
-#include "gradkern/backends/cpu/simd/simd.hpp"
-#include "gradkern/ops/logcumsumexp.hpp"
+#include "gradkern/backends/cpu/logcumsumexp.hpp"
 
 #define GRADKERN_KERNELS "gradkern/backends/cpu/logcumsumexp_grad.inl"
 #include "gradkern/backends/cpu/simd/for_each_target.inl"

@@ -45,14 +45,14 @@ struct ForwardKernel {
 
     // Nothing comes after the last tile of a strip, so its total isn't needed.
     const int end_tile = y ? chunk.end_tile : min(chunk.end_tile, plan.schedule.tiles - 1);
-    if (chunk.first_tile < end_tile) tiles.request(thread, X, x, chunk.first_tile);
+    if (chunk.first_tile < end_tile) tiles.request(thread, scan_x, x, chunk.first_tile);
     if (y && chunk.index > 0) {
       prefixes.add_all(thread, ledger.chunk_totals.at(chunk.strip, 0, seat.column),
                        plan.seating.columns(), chunk.index);
     }
     for (int tile = chunk.first_tile; tile < end_tile; ++tile) {
-      Segment<Real<T>> segment = tiles.take(thread, X, x, tile);
-      if (tile + 1 < end_tile) tiles.request(thread, X, x, tile + 1);
+      auto segment = tiles.take(thread, scan_x, x, tile);
+      if (tile + 1 < end_tile) tiles.request(thread, scan_x, x, tile + 1);
       const RowEnds ends = Tiles::fences ? tiles.row_ends(tile) : 0;
       auto before = ExpSum<Real<T>>::empty();
       if (!plan.segments_stand_alone) {
@@ -76,18 +76,8 @@ template <class T>
 Job make_job(const DeviceLimits& limits, bool gradient, const Tuning& tuning) {
   const std::size_t board_bytes = PrefixScan<Real<T>, true>::board_bytes +
                                   (gradient ? AdjointScan<Real<T>, true>::board_bytes : 0);
-  return {limits,           static_cast<int>(sizeof(T)),   segment_steps<Real<T>>,
+  return {limits,           static_cast<int>(sizeof(T)),   static_cast<int>(sizeof(Real<T>)),
           gradient ? 2 : 1, static_cast<int>(board_bytes), tuning};
-}
-
-/// The same loops, with x's strides standing in for those of dy.
-inline LoopNest<3> with_dy(const LoopNest<2>& nest) {
-  LoopNest<3> wider;
-  for (int level = 0; level < nest.rank; ++level) {
-    const Loop<2>& loop = nest.loops[level];
-    wider.wrap({loop.extent, {{loop.stride[0], loop.stride[0], loop.stride[1]}}});
-  }
-  return wider;
 }
 
 }  // namespace scan
@@ -96,8 +86,7 @@ template <class Runtime, class T>
 void run(DeviceContext<Runtime>& context, const LogcumsumexpProblem<T>& problem,
          const scan::Tuning& tuning = {}) {
   const scan::Job job = scan::make_job<T>(context.limits(), false, tuning);
-  const ScanLayout<3> layout{scan::with_dy(problem.rows), scan::with_dy(problem.steps)};
-  scan::with_plan(job, layout, [&]<class Layout>(const scan::Plan<Layout>& plan) {
+  scan::with_plan(job, with_dy(problem), [&]<class Layout>(const scan::Plan<Layout>& plan) {
     const auto ledger =
         scan::Ledger<Real<T>>::open(context, plan.schedule, plan.seating.columns(), false);
     scan::ForwardKernel<T, Layout> kernel{plan, ledger, problem.x, nullptr, problem.exclusive};

@@ -41,8 +41,8 @@ struct GradientKernel {
                                                local + Prefixes::local_bytes(plan.seating));
 
     if (chunk.first_tile < chunk.end_tile) {
-      tiles.request(thread, X, x, chunk.end_tile - 1);
-      tiles.request(thread, DY, dy, chunk.end_tile - 1);
+      tiles.request(thread, scan_x, x, chunk.end_tile - 1);
+      tiles.request(thread, scan_dy, dy, chunk.end_tile - 1);
     }
     if (chunk.index > 0) {
       prefixes.add_all(thread, ledger.chunk_totals.at(chunk.strip, 0, seat.column),
@@ -59,11 +59,11 @@ struct GradientKernel {
       if (tile > chunk.first_tile && prefixes.holds_carry()) {
         checkpoint = *ledger.checkpoints.at(chunk.strip, tile, seat.column);
       }
-      Segment<Value> inputs = tiles.take(thread, X, x, tile);
-      Segment<Value> upstream = tiles.take(thread, DY, dy, tile);
+      auto inputs = tiles.take(thread, scan_x, x, tile);
+      auto upstream = tiles.take(thread, scan_dy, dy, tile);
       if (tile > chunk.first_tile) {
-        tiles.request(thread, X, x, tile - 1);
-        tiles.request(thread, DY, dy, tile - 1);
+        tiles.request(thread, scan_x, x, tile - 1);
+        tiles.request(thread, scan_dy, dy, tile - 1);
       }
       const Value before_dy =
           exclusive ? make_inclusive(inputs, upstream, tiles.row_ends(tile)) : 0;
@@ -74,7 +74,7 @@ struct GradientKernel {
         if (prefixes.holds_carry()) prefixes.restart(combine(before_chunk, checkpoint));
         before = prefixes.next(thread, total, ends != 0);
       }
-      const Trail<Value> trail(inputs, upstream, before, before_dy, ends);
+      const Trail trail(inputs, upstream, before, before_dy, ends);
       auto later = Adjoint<Value>::empty();
       if (!plan.segments_stand_alone) later = adjoints.next(thread, trail.adjoint(), ends != 0);
       if (dx) tiles.put(thread, dx, tile, trail.gradient(later));

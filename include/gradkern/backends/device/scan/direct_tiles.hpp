@@ -8,6 +8,7 @@
 
 #include "gradkern/backends/device/scan/layout.hpp"
 #include "gradkern/backends/device/scan/segment.hpp"
+#include "gradkern/backends/device/scan/tuning.hpp"
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::device::scan {
@@ -23,6 +24,8 @@ class DirectTiles {
  public:
   using Layout = DirectLayout;
   using Value = Real<T>;
+  static constexpr int steps = direct_segment_bytes / static_cast<int>(sizeof(Value));
+  using Values = Segment<Value, steps>;
   static constexpr bool fences = false;
 
   template <class Thread>
@@ -40,23 +43,28 @@ class DirectTiles {
   GRADKERN_DEVICE void trim(Chunk& /*chunk*/) const {}
 
   template <class Thread>
-  GRADKERN_DEVICE void request(const Thread& /*thread*/, Operand /*operand*/, const T* /*data*/,
+  GRADKERN_DEVICE void request(const Thread& /*thread*/, ScanOperand /*operand*/, const T* /*data*/,
                                int /*tile*/) const {}
 
   /// The steps past the end of the row add nothing to any sum.
   template <class Thread>
-  GRADKERN_DEVICE Segment<Value> take(const Thread& /*thread*/, Operand operand, const T* data,
-                                      int tile) const {
+  GRADKERN_DEVICE Values take(const Thread& /*thread*/, ScanOperand operand, const T* data,
+                              int tile) const {
     const std::int64_t stride = steps_.stride[operand];
-    const std::int64_t first = row_[operand] + start(tile) * stride;
+    data += row_[operand] + start(tile) * stride;
     const int count = steps_left(tile);
-    const T padding(operand == X ? -Limits<Value>::infinity : 0);
+    const T padding(operand == scan_x ? -Limits<Value>::infinity : 0);
     T elements[steps];
-    GRADKERN_UNROLL
-    for (int step = 0; step < steps; ++step) {
-      elements[step] = step < count ? data[first + step * stride] : padding;
+    if (count >= steps) {
+      GRADKERN_UNROLL
+      for (int step = 0; step < steps; ++step, data += stride) elements[step] = *data;
+    } else {
+      GRADKERN_UNROLL
+      for (int step = 0; step < steps; ++step, data += stride) {
+        elements[step] = step < count ? *data : padding;
+      }
     }
-    Segment<Value> segment;
+    Values segment;
     GRADKERN_UNROLL
     for (int step = 0; step < steps; ++step) segment[step] = elements[step];
     return segment;
@@ -64,21 +72,21 @@ class DirectTiles {
 
   template <class Thread>
   GRADKERN_DEVICE void put(const Thread& /*thread*/, T* data, int tile,
-                           const Segment<Value>& segment) const {
-    const std::int64_t stride = steps_.stride[Output];
-    const std::int64_t first = row_[Output] + start(tile) * stride;
+                           const Values& segment) const {
+    const std::int64_t stride = steps_.stride[scan_output];
+    data += row_[scan_output] + start(tile) * stride;
     const int count = steps_left(tile);
     GRADKERN_UNROLL
-    for (int step = 0; step < steps; ++step) {
-      if (step < count) data[first + step * stride] = T(segment[step]);
+    for (int step = 0; step < steps; ++step, data += stride) {
+      if (step < count) *data = T(segment[step]);
     }
   }
 
-  GRADKERN_DEVICE RowEnds row_ends(int tile) const { return 1U << steps_left(tile) >> 1; }
+  GRADKERN_DEVICE RowEnds row_ends(int tile) const {
+    return static_cast<RowEnds>(std::uint64_t{1} << steps_left(tile) >> 1);
+  }
 
  private:
-  static constexpr int steps = segment_steps<Value>;
-
   GRADKERN_DEVICE std::int64_t start(int tile) const {
     return std::int64_t{tile} * tile_steps_ + first_step_;
   }

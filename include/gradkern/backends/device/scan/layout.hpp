@@ -9,15 +9,9 @@
 #include "gradkern/backends/device/shuffle.hpp"
 #include "gradkern/core/loop_nest.hpp"
 #include "gradkern/core/macros.hpp"
+#include "gradkern/ops/scan_operands.hpp"
 
 namespace gradkern::detail::device::scan {
-
-/// The forward pass has no dy; its output takes the place of dx.
-enum Operand : std::uint8_t { X, DY, Output };
-
-/// 64 bytes of registers for each array: enough to amortise the scan across threads.
-template <class Real>
-inline constexpr int segment_steps = 64 / static_cast<int>(sizeof(Real));
 
 /// Divides by multiplying, while dividend * divisor is under 2^31.
 struct SmallDivisor {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 
 #include "gradkern/backends/device/context.hpp"
 #include "gradkern/backends/device/scan/direct_tiles.hpp"
@@ -19,7 +18,8 @@ namespace gradkern::detail::device::scan {
 struct Job {
   DeviceLimits limits;
   int element_bytes;
-  int segment_steps;
+  /// Of the type computed in.
+  int value_bytes;
   /// 1, or 2 for the gradient.
   int inputs;
   /// Local memory for the scan across threads, for each column and level.
@@ -80,8 +80,9 @@ inline int even_levels(std::int64_t needed, int most) {
 
 inline Plan<DirectLayout> plan_direct(const Job& job, const ScanLayout<3>& scan) {
   const int width = job.limits.sub_group_width;
+  const int segment_steps = direct_segment_bytes / job.value_bytes;
   const int lanes = job.tuning.direct_lanes;
-  const std::int64_t level_steps = width / lanes * job.segment_steps;
+  const std::int64_t level_steps = width / lanes * segment_steps;
   const std::int64_t needed = ceil_div(scan.steps.count, level_steps);
   const int boards = static_cast<int>(job.limits.local_bytes) / (job.board_bytes * lanes);
 
@@ -95,20 +96,7 @@ inline Plan<DirectLayout> plan_direct(const Job& job, const ScanLayout<3>& scan)
           seating,
           make_schedule(job, seating, strips, ceil_div(needed, levels)),
           0,
-          scan.steps.count <= job.segment_steps};
-}
-
-/// How many rows interleave in each line: those of the innermost loop if they do in every operand.
-inline int interleaved_rows(const Job& job, const ScanLayout<3>& scan) {
-  const Loop<3>& inner = scan.rows.loops[0];
-  if (scan.steps.rank > 1 || inner.extent > job.tuning.staged_lanes) return 1;
-  const std::int64_t direction = scan.steps.loops[0].stride[Output] < 0 ? -1 : 1;
-  for (const Operand operand : {X, DY, Output}) {
-    if (scan.steps.loops[0].stride[operand] * direction != inner.stride[operand] * inner.extent) {
-      return 1;
-    }
-  }
-  return static_cast<int>(inner.extent);
+          scan.steps.count <= segment_steps};
 }
 
 /// The parts of a StagedLayout that don't depend on the size of a tile.
@@ -120,16 +108,16 @@ inline StagedLayout staged_view(const Job& job, const ScanLayout<3>& scan, int l
   if (scan.steps.rank > 1) return layout;
 
   Loop<3>& along = layout.elements.loops[0];
-  layout.reverse = along.stride[Output] < 0;
-  for (const Operand operand : {X, DY, Output}) {
+  layout.reverse = along.stride[scan_output] < 0;
+  for (const ScanOperand operand : {scan_x, scan_dy, scan_output}) {
     if (layout.reverse) layout.origin[operand] = (layout.steps - 1) * along.stride[operand];
     along.stride[operand] /= layout.reverse ? -lanes : lanes;
     if (layout.steps == 1) along.stride[operand] = 1;
   }
   layout.elements.count = along.extent *= lanes;
-  const std::int64_t line_steps = layout.lines.loops[0].stride[Output] / lanes;
+  const std::int64_t line_steps = layout.lines.loops[0].stride[scan_output] / lanes;
   layout.drift = static_cast<int>(line_steps & (16 / job.element_bytes - 1));
-  for (std::int64_t step = 0; step < job.segment_steps; step += layout.steps) {
+  for (std::int64_t step = 0; step < staged_segment_bytes / job.value_bytes; step += layout.steps) {
     layout.row_pattern |= 1U << step;
   }
   return layout;
@@ -138,12 +126,15 @@ inline StagedLayout staged_view(const Job& job, const ScanLayout<3>& scan, int l
 inline Plan<StagedLayout> plan_staged(const Job& job, const ScanLayout<3>& scan, int lanes) {
   StagedLayout layout = staged_view(job, scan, lanes);
   const int width = job.limits.sub_group_width;
+  const int segment_steps = staged_segment_bytes / job.value_bytes;
   const int ranks = width / lanes;
-  const std::int64_t level_steps = std::int64_t{ranks} * job.segment_steps;
+  const std::int64_t level_steps = std::int64_t{ranks} * segment_steps;
   const std::int64_t extent = layout.lines.loops[0].extent;
   const int vector_width = 16 / job.element_bytes;
-  layout.buffer_bytes = ranks * (job.segment_steps * lanes * job.element_bytes + 16);
-  layout.by_segment = SmallDivisor::of(std::int64_t{job.segment_steps} * lanes);
+  layout.buffer_bytes = ranks * (segment_steps * lanes * job.element_bytes + 16);
+  layout.by_rank = SmallDivisor::of(std::int64_t{segment_steps} * lanes);
+  layout.first_element = layout.reverse ? (segment_steps - 1) * lanes : 0;
+  layout.element_step = layout.reverse ? -lanes : lanes;
 
   const auto levels_within = [&](int threads, int buffers) {
     const int board = job.board_bytes * lanes;
@@ -185,11 +176,12 @@ inline Plan<StagedLayout> plan_staged(const Job& job, const ScanLayout<3>& scan,
   }
 
   if (layout.lines_per_strip > 1) layout.by_line = SmallDivisor::of(layout.elements.count);
-  for (const Operand operand : {X, DY, Output}) {
+  for (const ScanOperand operand : {scan_x, scan_dy, scan_output}) {
+    layout.line_gap[operand] = layout.lines.loops[0].stride[operand] -
+                               layout.elements.count * layout.elements.loops[0].stride[operand];
     layout.contiguous[operand] = layout.elements.rank == 1 &&
                                  layout.elements.loops[0].stride[operand] == 1 &&
-                                 (layout.lines_per_strip == 1 ||
-                                  layout.lines.loops[0].stride[operand] == layout.elements.count);
+                                 (layout.lines_per_strip == 1 || layout.line_gap[operand] == 0);
   }
   layout.strips_per_loop = ceil_div(extent, layout.lines_per_strip);
   const Seating seating = make_seating(job, lanes, 1, levels);
@@ -197,21 +189,22 @@ inline Plan<StagedLayout> plan_staged(const Job& job, const ScanLayout<3>& scan,
       job, seating, layout.lines.count / extent * layout.strips_per_loop, ceil_div(needed, levels));
   layout.tiles = schedule.tiles;
   return {layout, seating, schedule, levels * layout.buffers * layout.buffer_bytes,
-          job.segment_steps % layout.steps == 0 && layout.drift % layout.steps == 0};
+          segment_steps % layout.steps == 0 && layout.drift % layout.steps == 0};
 }
 
-/// Calls `launch` with the plan that suits the output, whose scattered stores would cost the most.
+/// Calls `launch` with the plan that suits the layout.
 template <class Launch>
 void with_plan(const Job& job, ScanLayout<3> scan, Launch launch) {
-  scan.rows.sort_by_stride(Output);
-  const Loop<3>& inner = scan.rows.loops[0];
-  const int lanes = interleaved_rows(job, scan);
-  const bool across = lanes == 1 && inner.extent > 1 &&
-                      std::abs(inner.stride[Output]) < std::abs(scan.steps.loops[0].stride[Output]);
+  scan.rows.sort_by_stride(scan_output);
+  const std::int64_t inner = scan.rows.loops[0].extent;
+  const std::int64_t direction = scan.steps.loops[0].stride[scan_output] < 0 ? -1 : 1;
+  const bool interleave = inner <= job.tuning.staged_lanes && rows_interleave(scan, direction);
+  const int lanes = interleave ? static_cast<int>(inner) : 1;
+  const bool across = !interleave && rows_side_by_side(scan);
   // A staged tile can't fill itself from more than one loop of lines.
   const LoopNest<3> lines = lanes > 1 ? scan.rows.outer() : scan.rows;
   const std::int64_t run = lines.loops[0].extent * lanes * scan.steps.count;
-  const bool scraps = lines.rank > 1 && run < job.limits.sub_group_width * job.segment_steps / 4;
+  const bool scraps = lines.rank > 1 && run < job.limits.sub_group_width * 4;
   if (scan.steps.rank == 1 && (across || scraps)) {
     launch(plan_direct(job, scan));
   } else {

@@ -29,6 +29,8 @@ struct StagedLayout {
   std::int64_t strips_per_loop;
   /// From a position to its line in the strip.
   SmallDivisor by_line;
+  /// From where a line would go on to where the next one starts.
+  Offsets<3> line_gap;
   /// A bit at every multiple of `steps`.
   RowEnds row_pattern;
 
@@ -38,7 +40,11 @@ struct StagedLayout {
   /// The strip is one ascending run of this operand's memory.
   bool contiguous[3];
 
-  SmallDivisor by_segment;
+  /// From a position in a sub-group's window to the rank that holds it.
+  SmallDivisor by_rank;
+  /// A segment's first step is this far past its lowest position, and the rest this far apart.
+  int first_element;
+  int element_step;
   /// Bytes in one sub-group's buffer, how many it has, and which of them the output goes through.
   int buffer_bytes;
   int buffers;

@@ -9,6 +9,7 @@
 #include "gradkern/backends/device/scan/local_copy.hpp"
 #include "gradkern/backends/device/scan/segment.hpp"
 #include "gradkern/backends/device/scan/staged_layout.hpp"
+#include "gradkern/backends/device/scan/tuning.hpp"
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::device::scan {
@@ -19,6 +20,8 @@ class StagedTiles {
  public:
   using Layout = StagedLayout;
   using Value = Real<T>;
+  static constexpr int steps = staged_segment_bytes / static_cast<int>(sizeof(Value));
+  using Values = Segment<Value, steps>;
   static constexpr bool fences = true;
 
   template <class Thread>
@@ -51,22 +54,23 @@ class StagedTiles {
 
   /// Starts the copy that `take` waits for.
   template <class Thread>
-  GRADKERN_DEVICE void request(const Thread& thread, Operand operand, const T* data,
+  GRADKERN_DEVICE void request(const Thread& thread, ScanOperand operand, const T* data,
                                int tile) const {
     transfer(thread, operand, data, buffer(operand), tile,
              [](const auto* global, auto* local) { start_copy(local, global); });
   }
 
   template <class Thread>
-  GRADKERN_DEVICE Segment<Value> take(const Thread& thread, Operand operand, const T* /*data*/,
-                                      int /*tile*/) const {
+  GRADKERN_DEVICE Values take(const Thread& thread, ScanOperand operand, const T* /*data*/,
+                              int /*tile*/) const {
     finish_copies();
     thread.sub_group_barrier();
     const T* first = own_segment(buffer(operand));
-    Segment<Value> segment;
+    Values segment;
     if (seating_.lanes > 1) {
+      first += layout_.first_element;
       GRADKERN_UNROLL
-      for (int step = 0; step < steps; ++step) segment[step] = first[place(step) * seating_.lanes];
+      for (int step = 0; step < steps; ++step) segment[step] = first[step * layout_.element_step];
     } else if (layout_.reverse) {
       segment = unpack<true>(first);
     } else {
@@ -77,14 +81,14 @@ class StagedTiles {
   }
 
   template <class Thread>
-  GRADKERN_DEVICE void put(const Thread& thread, T* data, int tile,
-                           const Segment<Value>& segment) const {
+  GRADKERN_DEVICE void put(const Thread& thread, T* data, int tile, const Values& segment) const {
     T* staged = buffer(layout_.output_buffer);
     T* first = own_segment(staged);
     if (seating_.lanes > 1) {
+      first += layout_.first_element;
       GRADKERN_UNROLL
       for (int step = 0; step < steps; ++step) {
-        if (seat_.active) first[place(step) * seating_.lanes] = T(segment[step]);
+        if (seat_.active) first[step * layout_.element_step] = T(segment[step]);
       }
     } else if (layout_.reverse) {
       pack<true>(first, segment);
@@ -92,7 +96,7 @@ class StagedTiles {
       pack<false>(first, segment);
     }
     thread.sub_group_barrier();
-    transfer(thread, Output, data, staged, tile,
+    transfer(thread, scan_output, data, staged, tile,
              [](auto* global, const auto* local) { *global = *local; });
   }
 
@@ -104,11 +108,10 @@ class StagedTiles {
     const int length = static_cast<int>(layout_.steps);
     const int remainder = (-1 - static_cast<int>(first)) % length;
     return layout_.row_pattern * bit(remainder < 0 ? remainder + length : remainder) &
-           ((1U << steps) - 1);
+           (~0U >> (32 - steps));
   }
 
  private:
-  static constexpr int steps = segment_steps<Value>;
   static constexpr int vector_width = static_cast<int>(sizeof(Vector) / sizeof(T));
   static constexpr int vectors = steps / vector_width;
   struct Elements {
@@ -119,14 +122,13 @@ class StagedTiles {
     return step >= 0 && step < steps ? 1U << step : 0U;
   }
   GRADKERN_DEVICE int tile_steps() const { return seating_.segments() * steps; }
-  GRADKERN_DEVICE int place(int step) const { return layout_.reverse ? steps - 1 - step : step; }
 
   GRADKERN_DEVICE T* buffer(int index) const {
     return reinterpret_cast<T*>(local_ + index * layout_.buffer_bytes);
   }
   /// A vector of padding after each rank's segments spreads the ranks over the memory banks.
   GRADKERN_DEVICE T* at(T* staged, int position) const {
-    return staged + (position + layout_.by_segment.divide(position) * vector_width);
+    return staged + (position + layout_.by_rank.divide(position) * vector_width);
   }
   GRADKERN_DEVICE T* own_segment(T* staged) const {
     return staged + (rank_ * (steps * seating_.lanes + vector_width) + seat_.column);
@@ -139,8 +141,8 @@ class StagedTiles {
   }
 
   template <bool Reverse>
-  GRADKERN_DEVICE static Segment<Value> unpack(const T* first) {
-    Segment<Value> segment;
+  GRADKERN_DEVICE static Values unpack(const T* first) {
+    Values segment;
     GRADKERN_UNROLL
     for (int vector = 0; vector < vectors; ++vector) {
       const Vector words = reinterpret_cast<const Vector*>(first)[vector];
@@ -155,7 +157,7 @@ class StagedTiles {
   }
 
   template <bool Reverse>
-  GRADKERN_DEVICE static void pack(T* first, const Segment<Value>& segment) {
+  GRADKERN_DEVICE static void pack(T* first, const Values& segment) {
     GRADKERN_UNROLL
     for (int vector = 0; vector < vectors; ++vector) {
       Elements elements;
@@ -170,48 +172,46 @@ class StagedTiles {
 
   /// Calls `copy(global, local)` on elements and vectors that cover the window's part of the strip.
   template <class Thread, class Element, class Copy>
-  GRADKERN_DEVICE void transfer(const Thread& thread, Operand operand, Element* data, T* staged,
+  GRADKERN_DEVICE void transfer(const Thread& thread, ScanOperand operand, Element* data, T* staged,
                                 int tile, Copy copy) const {
-    const std::int64_t size = seating_.ranks * seating_.lanes * steps;
+    const int size = seating_.ranks * seating_.lanes * steps;
     const std::int64_t first = window_step(tile) * seating_.lanes;
-    const int begin = static_cast<int>(min(max<std::int64_t>(-first, 0), size));
-    const int end = static_cast<int>(min(max<std::int64_t>(positions_ - first, 0), size));
+    const int begin = first < 0 ? -static_cast<int>(first) : 0;
+    const int end = static_cast<int>(min<std::int64_t>(positions_ - first, size));
     const int lane = lane_of(thread);
-    Element* strip = data + (layout_.origin[operand] + start_[operand]);
-    const auto address =
-        reinterpret_cast<std::uintptr_t>(strip) + static_cast<std::uintptr_t>(first) * sizeof(T);
+    data += layout_.origin[operand] + start_[operand];
 
-    if (layout_.contiguous[operand] && address % sizeof(Vector) == 0) {
+    if (layout_.contiguous[operand] && is_vector_aligned(data + first)) {
       using GlobalVector = std::conditional_t<std::is_const_v<Element>, const Vector, Vector>;
+      data += first;
       const int inner_begin = min((begin + vector_width - 1) & -vector_width, end);
       const int inner_end = max(end & -vector_width, inner_begin);
+      auto* global = reinterpret_cast<GlobalVector*>(data) + lane;
+      const auto copy_vector = [&](int vector) {
+        copy(global + vector,
+             reinterpret_cast<Vector*>(at(staged, (vector + lane) * vector_width)));
+      };
       GRADKERN_UNROLL
-      for (int vector = 0; vector < vectors; ++vector) {
-        const int position = (vector * Thread::width + lane) * vector_width;
-        if (position >= inner_begin && position < inner_end) {
-          copy(reinterpret_cast<GlobalVector*>(strip + (first + position)),
-               reinterpret_cast<Vector*>(at(staged, position)));
+      for (int pass = 0; pass < vectors; ++pass) {
+        const int offset = (pass * Thread::width + lane) * vector_width - inner_begin;
+        if (static_cast<unsigned>(offset) < static_cast<unsigned>(inner_end - inner_begin)) {
+          copy_vector(pass * Thread::width);
         }
       }
-      if (begin == inner_begin && end == inner_end) return;
-      const int position =
-          begin + lane + (begin + lane < inner_begin ? 0 : inner_end - inner_begin);
-      if (position < end) copy(strip + (first + position), at(staged, position));
+      const int edge = begin + lane + (begin + lane < inner_begin ? 0 : inner_end - inner_begin);
+      if (edge < end) copy(data + edge, at(staged, edge));
     } else if (layout_.elements.rank == 1) {
       const std::int64_t stride = layout_.elements.loops[0].stride[operand];
-      const std::int64_t jump =
-          layout_.lines.loops[0].stride[operand] - layout_.elements.count * stride;
-      GRADKERN_UNROLL
-      for (int step = 0; step < steps; ++step) {
-        const int position = step * Thread::width + lane;
-        const int line = layout_.by_line.divide(static_cast<int>(first + position));
-        if (position >= begin && position < end) {
-          copy(strip + ((first + position) * stride + line * jump), at(staged, position));
-        }
+      data += (first + begin + lane) * stride;
+      for (int position = begin + lane; position < end; position += Thread::width) {
+        const auto line =
+            static_cast<unsigned>(layout_.by_line.divide(static_cast<int>(first + position)));
+        copy(data + line * layout_.line_gap[operand], at(staged, position));
+        data += Thread::width * stride;
       }
     } else {
       for (int position = begin + lane; position < end; position += Thread::width) {
-        copy(strip + layout_.elements.offsets(first + position)[operand], at(staged, position));
+        copy(data + layout_.elements.offsets(first + position)[operand], at(staged, position));
       }
     }
   }

@@ -1,0 +1,204 @@
+// Where a bundle's blocks are in memory.
+
+/// Step k of column c of line g is pack (g * steps + k) * columns + c of the buffer.
+struct Block {
+  std::int64_t first_step;
+  int first_column;
+  int lines;
+  int steps;
+  int columns;
+
+  GRADKERN_LANE int packs() const { return lines * steps * columns; }
+};
+
+template <class T>
+class Bundle {
+ public:
+  using Lane = PackFor<T>;
+  static constexpr int lanes = Lane::width;
+
+  Bundle(const ScanPlan& plan, std::int64_t index) : plan_(plan), columns_(plan.columns) {
+    if (plan.across) {
+      const std::int64_t panel = index / plan.panels;
+      const std::int64_t first_row = index % plan.panels * plan.columns * lanes;
+      place(0, panel / plan.pieces, panel % plan.pieces);
+      for (const ScanOperand operand : {scan_x, scan_dy, scan_output}) {
+        starts_[0][operand] += first_row * plan.side.stride[operand];
+      }
+      rows_ =
+          static_cast<int>(std::min<std::int64_t>(plan.side.extent - first_row, columns_ * lanes));
+      columns_ = static_cast<int>(ceil_div(rows_, lanes));
+      return;
+    }
+    std::int64_t line = index * lanes / plan.pieces * plan.lines_per_lane;
+    std::int64_t piece = index * lanes % plan.pieces;
+    for (int lane = 0; lane < lanes; ++lane) {
+      place(lane, line, piece);
+      if (++piece < plan.pieces) continue;
+      piece = 0;
+      line += plan.lines_per_lane;
+    }
+  }
+
+  int columns() const { return columns_; }
+  /// How many of the columns a block has.
+  int slice() const { return plan_.across ? scan_tuning::slice_packs : columns_; }
+
+  Block block(std::int64_t index, int first_column) const {
+    const std::int64_t first = index * plan_.block_steps;
+    return {first, first_column, plan_.lines_per_lane,
+            static_cast<int>(std::min<std::int64_t>(plan_.block_steps, plan_.piece_steps - first)),
+            std::min(slice(), columns_ - first_column)};
+  }
+
+  /// What lies past the end of a row adds nothing to any sum.
+  void read(ScanOperand operand, const T* data, const Block& block, Lane* buffer) const {
+    const Real<T> fill = operand == scan_x ? -Limits<Real<T>>::infinity : 0;
+    if (plan_.across) return read_across(operand, data, block, fill, buffer);
+    if (plan_.elements.rank == 1) {
+      return gather(data, runs(operand, block), block.packs(), fill, buffer);
+    }
+    for_nested_runs(operand, block, [&](int lane, int done, std::int64_t at) {
+      buffer[done].raw[lane] = data[at];
+    });
+    for (int lane = 0; lane < lanes; ++lane) {
+      for (int i = length(lane, block); i < block.steps; ++i) buffer[i].raw[lane] = fill;
+    }
+  }
+
+  void write(T* data, const Block& block, const Lane* buffer) const {
+    if (plan_.across) return write_across(data, block, buffer);
+    if (plan_.elements.rank == 1) {
+      return scatter(data, runs(scan_output, block), block.packs(), buffer);
+    }
+    for_nested_runs(scan_output, block,
+                    [&](int lane, int done, std::int64_t at) { data[at] = T(buffer[done][lane]); });
+  }
+
+  /// Masks the last element of each row, which no output of an exclusive scan sums.
+  void mask_row_ends(const Block& block, Lane* x) const {
+    const std::int64_t step = (plan_.steps - 1) % plan_.piece_steps - block.first_step;
+    if (step < 0 || step >= block.steps) return;
+    Mask<Lane> ends;
+    for (int lane = 0; lane < lanes; ++lane) {
+      ends.raw[lane] = pieces_[plan_.across ? 0 : lane] == plan_.pieces - 1 ? -1 : 0;
+    }
+    for (int line = 0; line < block.lines; ++line) {
+      Lane* last = x + (line * block.steps + step) * block.columns;
+      for (int column = 0; column < block.columns; ++column) {
+        last[column] = select(ends, Lane(-Limits<Real<T>>::infinity), last[column]);
+      }
+    }
+  }
+
+ private:
+  void place(int lane, std::int64_t line, std::int64_t piece) {
+    const std::int64_t lines =
+        std::clamp<std::int64_t>(plan_.lines.count - line, 0, plan_.lines_per_lane);
+    starts_[lane] = plan_.lines.offsets(lines > 0 ? line : 0);
+    pieces_[lane] = piece;
+    steps_[lane] = lines * std::min(plan_.piece_steps, plan_.steps - piece * plan_.piece_steps);
+  }
+
+  /// The steps that a lane has in a block.
+  int length(int lane, const Block& block) const {
+    return static_cast<int>(
+        std::clamp<std::int64_t>(steps_[lane] - block.first_step, 0, block.lines * block.steps));
+  }
+  std::int64_t first_step(int lane, const Block& block) const {
+    return pieces_[lane] * plan_.piece_steps + block.first_step;
+  }
+
+  Runs<lanes> runs(ScanOperand operand, const Block& block) const {
+    Runs<lanes> runs;
+    runs.stride = plan_.elements.loops[0].stride[operand];
+    runs.spacing = 1;
+    for (int lane = 0; lane < lanes; ++lane) {
+      runs.starts[lane] = plan_.origin[operand] + starts_[lane][operand] +
+                          first_step(lane, block) * columns_ * runs.stride;
+      runs.lengths[lane] = length(lane, block) * columns_;
+    }
+    return runs;
+  }
+
+  /// Calls `visit(lane, step in the block, offset)`, for a flattened view whose steps are uneven.
+  template <class Visit>
+  void for_nested_runs(ScanOperand operand, const Block& block, const Visit& visit) const {
+    const Loop<3> inner = plan_.elements.loops[0];
+    for (int lane = 0; lane < lanes; ++lane) {
+      const int count = length(lane, block);
+      for (int done = 0; done < count;) {
+        const std::int64_t step = first_step(lane, block) + done;
+        const auto end = std::min<std::int64_t>(count, done + inner.extent - step % inner.extent);
+        std::int64_t at = plan_.elements.offsets(step)[operand];
+        for (; done < end; ++done, at += inner.stride[operand]) visit(lane, done, at);
+      }
+    }
+  }
+
+  std::int64_t corner(ScanOperand operand, const Block& block) const {
+    return plan_.origin[operand] + starts_[0][operand] +
+           first_step(0, block) * plan_.elements.loops[0].stride[operand] +
+           std::int64_t{block.first_column} * lanes * plan_.side.stride[operand];
+  }
+  int rows_in(const Block& block, int column) const {
+    return std::min(rows_ - (block.first_column + column) * lanes, lanes);
+  }
+
+  void read_across(ScanOperand operand, const T* data, const Block& block, Real<T> fill,
+                   Lane* buffer) const {
+    const std::int64_t stride = plan_.elements.loops[0].stride[operand];
+    const std::int64_t side = plan_.side.stride[operand];
+    const int count = length(0, block);
+    if (side != 1) {
+      for (int column = 0; column < block.columns; ++column) {
+        Runs<lanes> runs{{}, {}, stride, block.columns};
+        for (int lane = 0; lane < rows_in(block, column); ++lane) {
+          runs.starts[lane] = corner(operand, block) + (column * lanes + lane) * side;
+          runs.lengths[lane] = count;
+        }
+        gather(data, runs, block.steps, fill, buffer + column);
+      }
+      return;
+    }
+    const int last = block.columns - 1;
+    const int last_rows = rows_in(block, last);
+    const std::int64_t first = corner(operand, block);
+    for (int step = 0; step < count; ++step) {
+      const T* from = data + (first + step * stride);
+      for (int column = 0; column < last; ++column, from += lanes) *buffer++ = load(from);
+      *buffer++ = last_rows == lanes ? load(from) : load_first(from, last_rows, fill);
+    }
+    for (int left = (block.steps - count) * block.columns; left > 0; --left) *buffer++ = fill;
+  }
+
+  void write_across(T* data, const Block& block, const Lane* buffer) const {
+    const std::int64_t stride = plan_.elements.loops[0].stride[scan_output];
+    const std::int64_t side = plan_.side.stride[scan_output];
+    const std::int64_t first = corner(scan_output, block);
+    const int columns = block.columns;
+    const int count = length(0, block);
+    const int rows = rows_ - block.first_column * lanes;
+    for (int step = 0; step < count; ++step) {
+      for (int column = 0; column < columns; ++column) {
+        T* to = data + (first + step * stride + column * lanes * side);
+        const int left = std::min(rows - column * lanes, lanes);
+        if (side != 1) {
+          store_strided(to, side, left, *buffer++);
+        } else if (left == lanes) {
+          store(to, *buffer++);
+        } else {
+          store_first(to, left, *buffer++);
+        }
+      }
+    }
+  }
+
+  const ScanPlan& plan_;
+  int columns_;
+  /// Across only, where all lanes share entry 0 of the arrays.
+  int rows_ = 0;
+  Offsets<3> starts_[std::size_t{lanes}];
+  std::int64_t pieces_[std::size_t{lanes}];
+  std::int64_t steps_[std::size_t{lanes}];
+};

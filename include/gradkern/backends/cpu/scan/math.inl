@@ -1,0 +1,28 @@
+// The numerics of the scans, for packs and for single numbers.
+
+template <RealLane Lane>
+GRADKERN_LANE Mask<Lane> identical(Lane a, Lane b) {
+  return a == b;
+}
+template <RealLane Lane>
+GRADKERN_LANE Mask<Lane> has_sign_bit(Lane x) {
+  return reinterpret<SignedBits<Scalar<Lane>>>(x) < 0;
+}
+template <RealLane Lane>
+GRADKERN_LANE Lane divide_by_sum(Lane x, Lane sum) {
+  return x / sum;
+}
+
+#include "gradkern/math/exp_log.inl"
+
+template <RealLane Lane>
+GRADKERN_LANE Lane exp_of_gap(Lane x) {
+  return exp_polynomial(x);
+}
+template <RealLane Lane>
+GRADKERN_LANE Lane log_of_sum(Lane sum) {
+  return log_polynomial(sum);
+}
+
+#include "gradkern/math/exp_sum.inl"
+#include "gradkern/math/exp_sum_grad.inl"
