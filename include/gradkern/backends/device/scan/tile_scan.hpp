@@ -79,9 +79,10 @@ class TileScan {
     if (seating_.ranks > 1) {
       GRADKERN_UNROLL
       for (int distance = 1; distance < Thread::width; distance *= 2) {
-        if (distance >= seating_.ranks) break;
-        const Part joined = behind(thread, through, distance).then(through);
-        if (rank_ >= distance) through = joined;
+        if (distance < seating_.ranks) {
+          const Part joined = behind(thread, through, distance).then(through);
+          if (rank_ >= distance) through = joined;
+        }
       }
       const Part neighbour = behind(thread, through, 1);
       if (rank_ > 0) before = neighbour;
