@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <memory>
@@ -96,11 +97,19 @@ class Scheduler {
     std::atomic<int> running_helpers = 0;
   };
 
-  /// About a tenth of a millisecond, which is what it can cost to put a thread to sleep and wake
-  /// it.
-  static constexpr int yields_before_sleep = 256;
-
   Scheduler() = default;
+
+  /// Waits without sleeping, for about what it costs to put a thread to sleep and wake it.
+  template <class Condition>
+  static bool spin_until(const Condition& condition) {
+    using Clock = std::chrono::steady_clock;
+    const Clock::time_point deadline = Clock::now() + std::chrono::microseconds(100);
+    while (!condition()) {
+      if (Clock::now() > deadline) return false;
+      std::this_thread::yield();
+    }
+    return true;
+  }
 
   void schedule_helper(Eigen::ThreadPoolInterface& pool) {
     references_.fetch_add(1, std::memory_order_relaxed);
@@ -140,9 +149,7 @@ class Scheduler {
     const unsigned seen = jobs_opened_;
     ++waiting_tasks_;
     lock.unlock();
-    for (int yields = 0; yields < yields_before_sleep && jobs_opened_ == seen; ++yields) {
-      std::this_thread::yield();
-    }
+    spin_until([&] { return jobs_opened_ != seen; });
     --waiting_tasks_;
     lock.lock();
     return jobs_opened_ != seen;
@@ -155,12 +162,10 @@ class Scheduler {
     *link = job.next;
     lock.unlock();
 
-    for (int yields = 0; yields < yields_before_sleep; ++yields) {
-      if (job.running_helpers == 0) return;
-      std::this_thread::yield();
-    }
+    const auto all_left = [&] { return job.running_helpers == 0; };
+    if (spin_until(all_left)) return;
     lock.lock();
-    helper_left_.wait(lock, [&] { return job.running_helpers == 0; });
+    helper_left_.wait(lock, all_left);
   }
 
   std::atomic<int> references_ = 1;
