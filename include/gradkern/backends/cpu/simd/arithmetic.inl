@@ -1,5 +1,7 @@
 // Lane-wise functions of packs and of single numbers. native.inl overloads some of them.
 
+// NOLINTBEGIN(google-readability-casting): nvcc takes no other cast between vector types
+
 template <class T>
 GRADKERN_LANE Pack<T> select(Mask<Pack<T>> mask, Pack<T> if_true, Pack<T> if_false) {
 #if GRADKERN_VECTOR_BITS == 128
@@ -109,3 +111,5 @@ GRADKERN_LANE Lane floor_power_of_two(Lane x) {
   using T = Scalar<Lane>;
   return reinterpret<T>(reinterpret<SignedBits<T>>(x) & infinity_bits<T>);
 }
+
+// NOLINTEND(google-readability-casting)

@@ -1,6 +1,8 @@
 // Loads and stores, which need only the element's alignment. 16-bit formats convert to and from
 // float on the way.
 
+// NOLINTBEGIN(google-readability-casting): nvcc takes no other cast between vector types
+
 template <class T>
 using PackFor = Pack<std::conditional_t<HalfFormat<T>, float, T>>;
 
@@ -145,3 +147,5 @@ GRADKERN_LANE void store_first(T* to, int count, PackFor<T> x) {
                      static_cast<std::size_t>(run) * sizeof(T));
   }
 }
+
+// NOLINTEND(google-readability-casting)

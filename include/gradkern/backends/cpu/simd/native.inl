@@ -1,6 +1,8 @@
 // The operations that vector extensions can't express, or that compilers translate badly.
 // AVX-512 uses the masked forms throughout: g++ 12 warns of an uninitialised value in the others.
 
+// NOLINTBEGIN(google-readability-casting): nvcc takes no other cast between vector types
+
 #if GRADKERN_VECTOR_BITS == 512
 
 template <class Int>
@@ -105,3 +107,5 @@ inline constexpr bool has_fused_mul_add = true;
 #else
 inline constexpr bool has_fused_mul_add = false;
 #endif
+
+// NOLINTEND(google-readability-casting)

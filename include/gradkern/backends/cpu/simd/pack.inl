@@ -1,5 +1,7 @@
 // One SIMD register of numbers, and the result of comparing two.
 
+// NOLINTBEGIN(google-readability-casting): nvcc takes no other cast between vector types
+
 /// Stands for this instruction set; see `dispatch`.
 struct Target {};
 
@@ -143,3 +145,5 @@ template <class T>
 GRADKERN_LANE Mask<Pack<T>> first_lanes(int count) {
   return lane_indices<SignedBits<T>>() < count;
 }
+
+// NOLINTEND(google-readability-casting)
