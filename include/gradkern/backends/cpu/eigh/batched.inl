@@ -47,7 +47,7 @@ template <class E, class R>
 template <class E>
 GRADKERN_LANE void scatter_eigenvectors(int n, StridedMatrix<E> to,
                                         const LaneOffsets<LaneOf<E>>& lanes, Packed<E>* columns) {
-  StridedMatrix<Packed<E>> from{columns, 1, n};
+  PackMatrix<Packed<E>> from{columns, 1, n};
   // Rows shorter than a pack move best as one run, which needs them in the same order.
   if (n < width_of<E> && to.column_stride == 1) {
     from = from.transposed();

@@ -14,14 +14,14 @@ struct LaneGradientArrays {
         used(arena.take<Mask<Lane>>(n)) {}
 
   /// Rows of whole squares gain nothing from moving as one run, and would share cache sets.
-  static StridedMatrix<Packed<E>> take_matrix(Arena& arena, int n) {
+  static PackMatrix<Packed<E>> take_matrix(Arena& arena, int n) {
     const int stride = n % 16 == 0 ? n + 1 : n;
     return {arena.take<Packed<E>>(n * stride), stride, 1};
   }
 
-  StridedMatrix<Packed<E>> v;
-  StridedMatrix<Packed<E>> first;
-  StridedMatrix<Packed<E>> second;
+  PackMatrix<Packed<E>> v;
+  PackMatrix<Packed<E>> first;
+  PackMatrix<Packed<E>> second;
   Lane* w;
   Lane* dw;
   Mask<Lane>* used;
@@ -30,8 +30,8 @@ struct LaneGradientArrays {
 /// c = x y^H, where x and y have the same strides. If the result is known to be `hermitian`, its
 /// lower triangle is computed and mirrored.
 template <class P>
-[[gnu::noinline]] void multiply_lanes(int n, StridedMatrix<P> c, StridedMatrix<P> x,
-                                      StridedMatrix<P> y, bool hermitian) {
+[[gnu::noinline]] void multiply_lanes(int n, PackMatrix<P> c, PackMatrix<P> x, PackMatrix<P> y,
+                                      bool hermitian) {
   // Eight sums keep the multiply-adds busy. A block that overhangs the edge repeats the last row.
   constexpr int rows = is_complex<P> ? 2 : 4;
   constexpr int columns = 2;
@@ -89,7 +89,7 @@ void differentiate_lanes(const EigvalshGradProblem<T>& problem, std::int64_t fir
 }
 
 template <class P>
-GRADKERN_LANE Mask<LaneOf<P>> all_finite(int rows, int columns, StridedMatrix<P> matrix) {
+GRADKERN_LANE Mask<LaneOf<P>> all_finite(int rows, int columns, PackMatrix<P> matrix) {
   Mask<LaneOf<P>> finite(true);
   for (int row = 0; row < rows; ++row) {
     const P* const entries = &matrix(row, 0);
@@ -100,7 +100,7 @@ GRADKERN_LANE Mask<LaneOf<P>> all_finite(int rows, int columns, StridedMatrix<P>
 
 /// Calls `change` with a reference to each entry.
 template <class P, class Change>
-GRADKERN_LANE void change_each(int n, StridedMatrix<P> matrix, const Change& change) {
+GRADKERN_LANE void change_each(int n, PackMatrix<P> matrix, const Change& change) {
   for (int row = 0; row < n; ++row) {
     P* const entries = &matrix(row, 0);
     for (int column = 0; column < n; ++column) change(entries[column]);

@@ -1,5 +1,18 @@
 // Moves matrices between memory and the form that has one matrix in each lane.
 
+/// StridedMatrix for packs, which nvcc refuses in a type that device code could use.
+template <class P>
+struct PackMatrix {
+  P* data;
+  std::int64_t row_stride;
+  std::int64_t column_stride;
+
+  GRADKERN_LANE P& operator()(int row, int column) const {
+    return data[row * row_stride + column * column_stride];
+  }
+  GRADKERN_LANE PackMatrix transposed() const { return {data, column_stride, row_stride}; }
+};
+
 /// How many matrices a pack solves at once, on average. The choice between algorithms rests on this
 /// and must not depend on the thread count, so it counts on two threads, each with its own packs.
 template <class E>
@@ -109,7 +122,7 @@ template <class E>
 /// Calls `move(packs, step, entries, stride, count)` on runs that cover a square matrix, and that
 /// follow memory where they can.
 template <class P, class E, class Move>
-GRADKERN_LANE void for_each_run(int n, StridedMatrix<P> packs, StridedMatrix<E> entries,
+GRADKERN_LANE void for_each_run(int n, PackMatrix<P> packs, StridedMatrix<E> entries,
                                 const Move& move) {
   if (entries.row_stride == 1) {
     packs = packs.transposed();
@@ -124,7 +137,7 @@ GRADKERN_LANE void for_each_run(int n, StridedMatrix<P> packs, StridedMatrix<E> 
 }
 
 template <class E>
-GRADKERN_LANE void gather_matrix(int n, StridedMatrix<Packed<E>> to, StridedMatrix<const E> from,
+GRADKERN_LANE void gather_matrix(int n, PackMatrix<Packed<E>> to, StridedMatrix<const E> from,
                                  const LaneOffsets<LaneOf<E>>& lanes) {
   for_each_run(n, to, from,
                [&](Packed<E>* packs, int step, const E* entries, std::int64_t stride, int count) {
@@ -134,7 +147,7 @@ GRADKERN_LANE void gather_matrix(int n, StridedMatrix<Packed<E>> to, StridedMatr
 
 template <class E>
 GRADKERN_LANE void scatter_matrix(int n, StridedMatrix<E> to, const LaneOffsets<LaneOf<E>>& lanes,
-                                  StridedMatrix<Packed<E>> from) {
+                                  PackMatrix<Packed<E>> from) {
   for_each_run(n, from, to,
                [&](const Packed<E>* packs, int step, E* entries, std::int64_t stride, int count) {
                  scatter_run(entries, stride, lanes, packs, step, count);
