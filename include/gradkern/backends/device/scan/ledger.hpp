@@ -1,10 +1,10 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 
 #include "gradkern/backends/device/scan/layout.hpp"
 #include "gradkern/backends/device/scan/math.hpp"
+#include "gradkern/backends/device/workspace_plan.hpp"
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::device::scan {
@@ -35,16 +35,13 @@ struct Ledger {
     Ledger ledger{{nullptr, chunks, columns},
                   {nullptr, gradient && schedule.tiles > 1 ? schedule.tiles : 0, columns},
                   {nullptr, gradient ? chunks : 0, columns}};
-    const auto entries = [&](const auto& table) {
-      return static_cast<std::size_t>(schedule.strips * table.length * columns);
+    const auto part = [&](auto& table) {
+      return Part{table.entries, schedule.strips * table.length * columns};
     };
-    const std::size_t totals = entries(ledger.chunk_totals) + entries(ledger.checkpoints);
-    if (totals == 0) return ledger;
-    auto* first = reinterpret_cast<ExpSum<Real>*>(context.workspace(
-        totals * sizeof(ExpSum<Real>) + entries(ledger.chunk_adjoints) * sizeof(Adjoint<Real>)));
-    ledger.chunk_totals.entries = first;
-    ledger.checkpoints.entries = first + entries(ledger.chunk_totals);
-    ledger.chunk_adjoints.entries = reinterpret_cast<Adjoint<Real>*>(first + totals);
+    if (chunks > 0 || ledger.checkpoints.length > 0) {
+      carve_workspace(context, part(ledger.chunk_totals), part(ledger.checkpoints),
+                      part(ledger.chunk_adjoints));
+    }
     return ledger;
   }
 };

@@ -8,15 +8,6 @@
 
 namespace gradkern::detail::device::scan {
 
-/// The widest access.
-struct __attribute__((may_alias, aligned(16))) Vector {
-  std::uint32_t words[4];
-};
-
-GRADKERN_DEVICE bool is_vector_aligned(const void* address) {
-  return reinterpret_cast<std::uintptr_t>(address) % sizeof(Vector) == 0;
-}
-
 template <class T>
 GRADKERN_DEVICE void start_copy(T* local, const T* global) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800

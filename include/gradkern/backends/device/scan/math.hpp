@@ -21,20 +21,34 @@ GRADKERN_DEVICE bool has_sign_bit(T x) {
   return (bit_cast<typename Limits<T>::Bits>(x) & Limits<T>::sign_bit) != 0;
 }
 
-// NVIDIA's special-function unit is good to 2 ulp, which the error bounds have room for.
+template <class To, class T>
+GRADKERN_DEVICE To reinterpret(T x) {
+  return bit_cast<To>(x);
+}
+template <std::floating_point T>
+GRADKERN_DEVICE T divide_by_sum(T x, T sum) {
+  return x * inverse(sum);
+}
+
+#define GRADKERN_LANE GRADKERN_DEVICE
+#include "gradkern/math/exp_log.inl"
+
+// NVIDIA's special-function unit is good to 2 ulp, which the error bounds have room for. The
+// polynomials can't stand reassociation, which nvcc alone never does.
 
 template <std::floating_point T>
 GRADKERN_DEVICE T exp_of_gap(T x) {
 #if defined(__CUDA_ARCH__)
   if constexpr (std::is_same_v<T, float>) {
     float power;
-    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x * 1.44269504F));
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x * Exponents<T>::log2_e));
     return power;
-  } else
-#endif
-  {
-    return std::exp(x);
+  } else {
+    return exp_polynomial(x);
   }
+#else
+  return std::exp(x);
+#endif
 }
 
 template <std::floating_point T>
@@ -43,29 +57,15 @@ GRADKERN_DEVICE T log_of_sum(T sum) {
   if constexpr (std::is_same_v<T, float>) {
     float exponent;
     asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(exponent) : "f"(sum));
-    return exponent * 0.693147181F;
-  } else
-#endif
-  {
-    return std::log(sum);
+    return exponent * Exponents<T>::ln_2;
+  } else {
+    return log_polynomial(sum);
   }
+#else
+  return std::log(sum);
+#endif
 }
 
-template <std::floating_point T>
-GRADKERN_DEVICE T divide_by_sum(T x, T sum) {
-#if defined(__CUDA_ARCH__)
-  if constexpr (std::is_same_v<T, float>) {
-    float inverse;
-    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(sum));
-    return x * inverse;
-  } else
-#endif
-  {
-    return x / sum;
-  }
-}
-
-#define GRADKERN_LANE GRADKERN_DEVICE
 #include "gradkern/math/exp_sum.inl"
 #include "gradkern/math/exp_sum_grad.inl"
 #undef GRADKERN_LANE

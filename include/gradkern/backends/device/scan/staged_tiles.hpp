@@ -10,6 +10,7 @@
 #include "gradkern/backends/device/scan/segment.hpp"
 #include "gradkern/backends/device/scan/staged_layout.hpp"
 #include "gradkern/backends/device/scan/tuning.hpp"
+#include "gradkern/backends/device/vector.hpp"
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::device::scan {
@@ -112,11 +113,9 @@ class StagedTiles {
   }
 
  private:
-  static constexpr int vector_width = static_cast<int>(sizeof(Vector) / sizeof(T));
+  static constexpr int vector_width = vector_size<T>;
   static constexpr int vectors = steps / vector_width;
-  struct Elements {
-    T values[vector_width];
-  };
+  using Words = Access<vector_bytes>;
 
   GRADKERN_DEVICE static RowEnds bit(std::int64_t step) {
     return step >= 0 && step < steps ? 1U << step : 0U;
@@ -145,12 +144,11 @@ class StagedTiles {
     Values segment;
     GRADKERN_UNROLL
     for (int vector = 0; vector < vectors; ++vector) {
-      const Vector words = reinterpret_cast<const Vector*>(first)[vector];
-      const auto elements = bit_cast<Elements>(words);
+      const auto elements = widen(load_vector(first + vector * vector_width));
       GRADKERN_UNROLL
       for (int i = 0; i < vector_width; ++i) {
         const int step = vector * vector_width + i;
-        segment[Reverse ? steps - 1 - step : step] = elements.values[i];
+        segment[Reverse ? steps - 1 - step : step] = elements[i];
       }
     }
     return segment;
@@ -160,13 +158,13 @@ class StagedTiles {
   GRADKERN_DEVICE static void pack(T* first, const Values& segment) {
     GRADKERN_UNROLL
     for (int vector = 0; vector < vectors; ++vector) {
-      Elements elements;
+      Vector<Value, vector_width> elements;
       GRADKERN_UNROLL
       for (int i = 0; i < vector_width; ++i) {
         const int step = vector * vector_width + i;
-        elements.values[i] = T(segment[Reverse ? steps - 1 - step : step]);
+        elements[i] = segment[Reverse ? steps - 1 - step : step];
       }
-      reinterpret_cast<Vector*>(first)[vector] = bit_cast<Vector>(elements);
+      store_vector(first + vector * vector_width, narrow<T>(elements));
     }
   }
 
@@ -181,21 +179,18 @@ class StagedTiles {
     const int lane = lane_of(thread);
     data += layout_.origin[operand] + start_[operand];
 
-    if (layout_.contiguous[operand] && is_vector_aligned(data + first)) {
-      using GlobalVector = std::conditional_t<std::is_const_v<Element>, const Vector, Vector>;
+    if (layout_.contiguous[operand] && is_aligned(data + first)) {
+      using GlobalWords = std::conditional_t<std::is_const_v<Element>, const Words, Words>;
       data += first;
       const int inner_begin = min((begin + vector_width - 1) & -vector_width, end);
       const int inner_end = max(end & -vector_width, inner_begin);
-      auto* global = reinterpret_cast<GlobalVector*>(data) + lane;
-      const auto copy_vector = [&](int vector) {
-        copy(global + vector,
-             reinterpret_cast<Vector*>(at(staged, (vector + lane) * vector_width)));
-      };
+      auto* global = reinterpret_cast<GlobalWords*>(data) + lane;
       GRADKERN_UNROLL
       for (int pass = 0; pass < vectors; ++pass) {
-        const int offset = (pass * Thread::width + lane) * vector_width - inner_begin;
-        if (static_cast<unsigned>(offset) < static_cast<unsigned>(inner_end - inner_begin)) {
-          copy_vector(pass * Thread::width);
+        const int position = (pass * Thread::width + lane) * vector_width;
+        if (static_cast<unsigned>(position - inner_begin) <
+            static_cast<unsigned>(inner_end - inner_begin)) {
+          copy(global + pass * Thread::width, reinterpret_cast<Words*>(at(staged, position)));
         }
       }
       const int edge = begin + lane + (begin + lane < inner_begin ? 0 : inner_end - inner_begin);
@@ -210,6 +205,7 @@ class StagedTiles {
         data += Thread::width * stride;
       }
     } else {
+      GRADKERN_UNROLL_BY(1)
       for (int position = begin + lane; position < end; position += Thread::width) {
         copy(data + layout_.elements.offsets(first + position)[operand], at(staged, position));
       }
