@@ -21,6 +21,10 @@ template <class Part>
 void append(std::string& message, const Part& part) {
   if constexpr (std::convertible_to<Part, std::string_view>) {
     message += part;
+  } else if constexpr (std::floating_point<Part>) {
+    char digits[32];  // to_string would print a tiny number as 0.000000
+    std::snprintf(digits, sizeof(digits), "%g", static_cast<double>(part));
+    message += digits;
   } else {
     using std::to_string;
     message += to_string(part);

@@ -52,11 +52,12 @@ constexpr bool require_eigh_call() {
 template <class C, class A, class W, class... V>
 void solve_eigh(const char* name, C& context, const EighOptions& options, const TensorView<A>& a,
                 const TensorView<W>& w, const TensorView<V>&... v) {
-  check_shape(name, "w", w.shape(), eigenvalue_shape(name, "a", a.shape()));
-  (check_shape(name, "v", v.shape(), a.shape()), ...);
+  const Dims w_shape = eigenvalue_shape(name, "a", a.shape());
   check_memory({{name, "a", a}}, {{name, "w", w},
                                   Footprint{name, "v", v}...,
                                   status_footprint(name, options.status, a.shape())});
+  check_shape(name, "w", w.shape(), w_shape);
+  (check_shape(name, "v", v.shape(), a.shape()), ...);
   const bool upper = options.uplo == Uplo::upper;
   if (!upper && options.uplo != Uplo::lower) {
     fail(name, "uplo is ", static_cast<int>(options.uplo), ", expected Uplo::lower or Uplo::upper");
@@ -88,10 +89,12 @@ auto make_eigenvalues(const char* name, C& context, const A& a) {
 
 /// [..., n] for matrices [..., n, n]
 inline Dims eigvalsh_shape(const Dims& shape, const EighOptions& /*options*/ = {}) {
+  detail::checked_bytes("eigvalsh", "a", shape, 1);
   return detail::eigenvalue_shape("eigvalsh", "a", shape);
 }
 
 inline EighResult<Dims, Dims> eigh_shape(const Dims& shape, const EighOptions& /*options*/ = {}) {
+  detail::checked_bytes("eigh", "a", shape, 1);
   return {detail::eigenvalue_shape("eigh", "a", shape), shape};
 }
 

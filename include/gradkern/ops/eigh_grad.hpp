@@ -52,14 +52,6 @@ constexpr bool require_eigh_grad_call() {
   return false;
 }
 
-/// Checks the shapes of the arguments that both gradients have, and returns that of w.
-inline Dims check_gradient_shapes(const char* name, const Dims& v, const Dims& dw, const Dims& da) {
-  const Dims w = eigenvalue_shape(name, "v", v);
-  check_shape(name, "dw", dw, w);
-  check_shape(name, "da", da, v);
-  return w;
-}
-
 template <template <class> class Problem, class T, class V, class DW, class DA>
 void set_gradient_operands(Problem<T>& problem, const V& v, const DW& dw, const DA& da) {
   problem.n = v.shape()[v.rank() - 1];
@@ -92,8 +84,9 @@ void eigvalsh_grad(C& context, const V& v, const DW& dw, DA&& da) {
     const auto& vectors = v.view();
     const auto& d_values = dw.view();
     const auto& out = da.view();
-    check_gradient_shapes(name, vectors.shape(), d_values.shape(), out.shape());
     check_memory({{name, "v", vectors}, {name, "dw", d_values}}, {{name, "da", out}});
+    check_shape(name, "dw", d_values.shape(), eigenvalue_shape(name, "v", vectors.shape()));
+    check_shape(name, "da", out.shape(), vectors.shape());
     if (out.size() == 0) return;
 
     EigvalshGradProblem<Format<Value<V>>> problem;
@@ -119,14 +112,16 @@ void eigh_grad(C& context, const W& w, const V& v, const DW& dw, const DV& dv, D
     const auto& d_values = dw.view();
     const auto& d_vectors = dv.view();
     const auto& out = da.view();
-    check_shape(name, "w", values.shape(),
-                check_gradient_shapes(name, vectors.shape(), d_values.shape(), out.shape()));
-    check_shape(name, "dv", d_vectors.shape(), vectors.shape());
+    const Dims w_shape = eigenvalue_shape(name, "v", vectors.shape());
     check_memory({{name, "w", values},
                   {name, "v", vectors},
                   {name, "dw", d_values},
                   {name, "dv", d_vectors}},
                  {{name, "da", out}, status_footprint(name, options.status, vectors.shape())});
+    check_shape(name, "w", values.shape(), w_shape);
+    check_shape(name, "dw", d_values.shape(), w_shape);
+    check_shape(name, "dv", d_vectors.shape(), vectors.shape());
+    check_shape(name, "da", out.shape(), vectors.shape());
     if (!is_finite_and_not_negative(options.broadening)) {
       fail(name, "broadening is ", options.broadening, ", expected a finite number, 0 or more");
     }
