@@ -126,8 +126,10 @@ TEST_P(EighGrad, AgreesWithFiniteDifferences) {
       const GradientInputs out = decompose(moved);
       return inner_product(in.dw, out.w) + inner_product(in.dv, out.v);
     };
-    expect_slope(values_loss, a, direction, check_values_only(in.v, in.dw));
-    expect_slope(full_loss, a, direction, check_full(in)[0]);
+    // eigh rounds in proportion to the matrix's norm, which is n times the scale of a gap.
+    const auto condition = static_cast<Real>(n);
+    expect_slope(values_loss, a, direction, check_values_only(in.v, in.dw), condition);
+    expect_slope(full_loss, a, direction, check_full(in)[0], condition);
   }
 }
 

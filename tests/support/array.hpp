@@ -70,6 +70,11 @@ class Array {
   unsigned broadcast_axes_ = 0;
 };
 
+/// For a back end whose device is the host.
+inline RawView view_of(Array& values) {
+  return {values.type(), values.bytes().data(), values.shape(), dense_strides(values.shape())};
+}
+
 bool same_bits(std::span<const std::byte> left, std::span<const std::byte> right);
 
 /// What fills outputs, workspace and gaps beforehand: NaN in every floating type, with a payload

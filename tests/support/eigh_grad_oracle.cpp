@@ -50,9 +50,14 @@ ExactGradient<S> exact_gradient(const GradientInputs& in, Real broadening, Index
   }
   const Matrix<S> v = load_matrix<S>(in.v, member);
   const Matrix<S> v_adjoint = adjoint(v);
-  const Matrix<S> g = effective_upstream(v, v_adjoint, load_matrix<S>(in.dv, member));
+  const Matrix<S> dv = load_matrix<S>(in.dv, member);
+  const Matrix<S> g = effective_upstream(v, v_adjoint, dv);
   Vector<Real> lengths(n);
-  for (Index j = 0; j < n; ++j) lengths[j] = std::sqrt(std::real(dot(&g(j, 0), &g(j, 0), n)));
+  for (Index j = 0; j < n; ++j) {
+    // With dv's own, since the phase's part may cancel it: it is 0 only for a vector not used.
+    for (Index i = 0; i < n; ++i) lengths[j] += std::max(std::norm(g(j, i)), std::norm(dv(i, j)));
+    lengths[j] = std::sqrt(lengths[j]);
+  }
 
   // First-order perturbation: v_j changes by the sum of v_i (v_i^H E v_j) / (w_j - w_i).
   Matrix<S> k(n);

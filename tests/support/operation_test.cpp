@@ -188,9 +188,10 @@ void OperationTest::expect_same_even_members(const char* name, Array got, const 
 }
 
 void OperationTest::expect_slope(const std::function<Real(const Array&)>& loss, const Array& x,
-                                 const Array& direction, const Array& gradient) const {
+                                 const Array& direction, const Array& gradient,
+                                 Real condition) const {
   // This step balances truncation against rounding, and leaves an error near its square.
-  const Real step = std::cbrt(ulp(type(), 1));
+  const Real step = std::cbrt(condition * ulp(type(), 1));
   const auto moved = [&](Real distance) {
     return Array::generate(x.type(), x.shape(),
                            [&](Index i) { return x[i] + distance * direction[i]; });

@@ -61,6 +61,8 @@ class OperationTest : public testing::TestWithParam<Target> {
   /// Seeded by the test's name, so that every back end sees the same numbers.
   Random& random() { return random_; }
   Device& device() { return *device_; }
+  /// Has the back end's own allocator, and holds the arguments.
+  const Device& plain_device() const { return *plain_; }
   std::size_t workspace_bytes() const { return memory_->bytes_in_use(); }
 
   static Array array(const Dims& shape, std::initializer_list<Value> values) {
@@ -92,8 +94,9 @@ class OperationTest : public testing::TestWithParam<Target> {
                                 int axis = 0) const;
 
   /// Whether `gradient` gives the slope of `loss` at x along `direction`, by central differences.
+  /// The loss may magnify rounding by `condition`.
   void expect_slope(const std::function<Real(const Array&)>& loss, const Array& x,
-                    const Array& direction, const Array& gradient) const;
+                    const Array& direction, const Array& gradient, Real condition = 1) const;
 
   /// Across runs, contexts, thread counts and addresses.
   void expect_repeatable(const Call& call, const Layouts& layouts = {Layout::dense});
@@ -107,7 +110,6 @@ class OperationTest : public testing::TestWithParam<Target> {
                             const std::vector<Placement>& placements);
 
   Random random_{0};
-  /// Has the back end's own allocator, and holds the arguments.
   std::unique_ptr<Device> plain_;
   std::optional<WatchedMemory> memory_;
   std::unique_ptr<Device> device_;
