@@ -3,7 +3,6 @@
 #include <atomic>
 #include <bit>
 #include <cstdint>
-#include <initializer_list>
 #include <utility>
 
 #include "gradkern/backends/cpu/matrix/matrix.hpp"

@@ -131,7 +131,10 @@ class Merge {
       equation_.poles[k] = grouped_poles_[place] = arrays_.values[column];
       equation_.weights[k] = grouped_weights_[place] = z_[column];
     }
-    for (R* padded : {equation_.poles, grouped_poles_, grouped_weights_}) store(padded + count, 0);
+    // The lanes past the end count for nothing, but garbage there could be slow.
+    store(equation_.poles + count, 0);
+    store(grouped_poles_ + count, 0);
+    store(grouped_weights_ + count, 0);
     team.for_each(count, size_ / 4, [&](int place, const Team& /*alone*/) {
       copy_entries(arrays_.kept_vectors[place], arrays_.vectors[grouped_[place]], size_);
     });

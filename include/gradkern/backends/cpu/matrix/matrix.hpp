@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #include "gradkern/backends/cpu/matrix/team.hpp"
 #include "gradkern/backends/cpu/simd/simd.hpp"
