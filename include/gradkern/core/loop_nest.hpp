@@ -86,7 +86,7 @@ struct LoopNest {
     return result;
   }
 
- private:
+ protected:
   GRADKERN_HOST_DEVICE void advance(Offsets<Operands>& at, int level, std::int64_t steps) const {
     GRADKERN_UNROLL
     for (int operand = 0; operand < Operands; ++operand) {
@@ -94,6 +94,7 @@ struct LoopNest {
     }
   }
 
+ private:
   static bool continues(const Loop<Operands>& inner, const Loop<Operands>& outer) {
     for (int operand = 0; operand < Operands; ++operand) {
       // Unsigned, because nothing bounds the strides of an empty tensor.

@@ -115,13 +115,16 @@ void mean(C& context, const X& x, Y&& y, const MeanOptions& options = {}) {
     MeanProblem<Format<Value<X>>> problem;
     problem.x = as_format(in.data());
     problem.y = as_format(out.data());
-    axes.for_each_loop(in.strides(), out.strides(), [&](const Loop<2>& loop, bool averaged) {
-      if (averaged) {
-        problem.reduced.wrap({loop.extent, {loop.stride[0]}});
-      } else {
-        problem.kept.wrap(loop);
-      }
-    });
+    axes.for_each_loop(in.strides(), out.strides(),
+                       [&, empty = in.size() == 0](Loop<2> loop, bool averaged) {
+                         if (empty)
+                           loop.stride[0] = 0;  // nothing has checked the strides of an empty x
+                         if (averaged) {
+                           problem.reduced.wrap({loop.extent, {loop.stride[0]}});
+                         } else {
+                           problem.kept.wrap(loop);
+                         }
+                       });
     problem.kept.sort_by_stride(0);
     problem.reduced.sort_by_stride(0);
     backend_traits<C>::run(context, problem);
