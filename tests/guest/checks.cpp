@@ -36,7 +36,7 @@ bool scans(gk::CpuContext& ctx) {
   x[0] = from_bits(minus_infinity_bits);
   x.back() = from_bits(nan_bits);
   gk::logcumsumexp(ctx, view(x), view(out));
-  const double log_count = 13.862941703848477;  // of 2^20 - 2
+  const double log_count = 13.862941703848454;  // of 2^20 - 2
   if (!near(out[out.size() - 2], log_count, 64 * eps * log_count) || !is_nan(out.back()))
     return false;
 
