@@ -1,8 +1,51 @@
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
+
 #include "gradkern/backends/cpu/context.hpp"
-#include "gradkern/backends/cpu/simd/simd.hpp"
+#include "gradkern/backends/cpu/simd/macros.hpp"
+#include "gradkern/backends/cpu/strided_copy.hpp"
+#include "gradkern/backends/cpu/tiling.hpp"
 #include "gradkern/ops/diagonal.hpp"
 
-#define GRADKERN_KERNELS "gradkern/backends/cpu/diagonal.inl"
-#include "gradkern/backends/cpu/simd/for_each_target.inl"
+namespace gradkern::detail::cpu::inline GRADKERN_FLAGS {
+
+/// Tiles y's innermost loop together with x's, so that neither side's cache lines are half used.
+inline Tiling<2, 2> diagonal_tiling(const LoopNest<2>& elements) {
+  // Of elements that each take a cache line, these fit in the first-level cache.
+  constexpr std::int64_t tile_elements = 512;
+  // Lines a power of two apart share one set of that cache, which holds no more than this.
+  constexpr std::int64_t transposed_lines = 8;
+
+  const auto x_step = [&](int level) { return magnitude(elements.loops[level].stride[0]); };
+  int second = 1;
+  for (int level = 2; level < elements.rank; ++level) {
+    if (x_step(level) < std::min(x_step(0), x_step(second))) second = level;
+  }
+
+  Tiling<2, 2> tiles;
+  tiles.loops[0] = elements.loops[0];
+  tiles.loops[1] = second < elements.rank ? elements.loops[second] : Loop<2>{1, {}};
+  for (int level = 1; level < elements.rank; ++level) {
+    if (level != second) tiles.outer.wrap(elements.loops[level]);
+  }
+  tiles.fit(tile_elements);
+  if (second < elements.rank && x_step(second) < x_step(0)) {
+    tiles.sides[1] = std::min(tiles.loops[1].extent, tile_elements / transposed_lines);
+    tiles.sides[0] = std::min(tiles.loops[0].extent, tile_elements / tiles.sides[1]);
+  }
+  return tiles;
+}
+
+template <class Word>
+void run(const CpuContext& context, const DiagonalProblem<Word>& problem) {
+  const Tiling<2, 2> tiles = diagonal_tiling(problem.elements);
+  for_each_task(context, tiles.count(), tiles.volume() * cache_line_bytes, [&](std::int64_t index) {
+    const Tile<2, 2> tile = tiles[index];
+    copy_strided(problem.x + tile.at[problem.X], problem.y + tile.at[problem.Y],
+                 {tile.extent[0], tiles.loops[0].stride}, {tile.extent[1], tiles.loops[1].stride});
+  });
+}
+
+}  // namespace gradkern::detail::cpu::inline GRADKERN_FLAGS

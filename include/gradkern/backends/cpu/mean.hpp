@@ -1,7 +1,17 @@
 #pragma once
 
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
 #include "gradkern/backends/cpu/context.hpp"
+#include "gradkern/backends/cpu/mean/parts.hpp"
+#include "gradkern/backends/cpu/mean/plan.hpp"
 #include "gradkern/backends/cpu/simd/simd.hpp"
+#include "gradkern/backends/cpu/strided_copy.hpp"
+#include "gradkern/backends/cpu/tiling.hpp"
 #include "gradkern/ops/mean.hpp"
 
 #define GRADKERN_KERNELS "gradkern/backends/cpu/mean.inl"

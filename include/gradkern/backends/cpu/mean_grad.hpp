@@ -1,7 +1,16 @@
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
 #include "gradkern/backends/cpu/context.hpp"
+#include "gradkern/backends/cpu/mean/parts.hpp"
 #include "gradkern/backends/cpu/simd/simd.hpp"
+#include "gradkern/backends/cpu/strided_copy.hpp"
+#include "gradkern/backends/cpu/tiling.hpp"
 #include "gradkern/ops/mean.hpp"
 
 #define GRADKERN_KERNELS "gradkern/backends/cpu/mean_grad.inl"

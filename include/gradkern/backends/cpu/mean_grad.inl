@@ -1,2 +1,100 @@
+#include "gradkern/backends/cpu/mean/repeat.inl"
+
+/// `quotients` has room for whole packs, and may be `dy`.
 template <class T>
-void run(Target /*target*/, const CpuContext& context, const MeanGradProblem<T>& problem);
+void divide_by_count(const T* dy, std::int64_t numbers, std::int64_t count, T* quotients) {
+  using Lanes = PackFor<T>;
+  constexpr int width = Lanes::width;
+  const auto divisor = static_cast<Real<T>>(count);
+  if (static_cast<std::int64_t>(divisor) != count) {
+    // Rounding the count would add up to an ulp. With 2^24 stores for each, speed doesn't matter.
+    for (std::int64_t i = 0; i < numbers; ++i) {
+      const double wide = static_cast<Real<T>>(dy[i]);
+      quotients[i] = T(static_cast<Real<T>>(wide / static_cast<double>(count)));
+    }
+    return;
+  }
+  std::int64_t i = 0;
+  for (; i + width <= numbers; i += width) store(quotients + i, load(dy + i) / divisor);
+  if (i == numbers) return;
+  store(quotients + i, load_first(dy + i, static_cast<int>(numbers - i)) / divisor);
+}
+
+/// A tile of dx is `groups` x `repeats` x `columns`, and dy is the same along the repeats. So its
+/// quotients are computed once, and the rest is copying.
+template <class T>
+class MeanGrad {
+ public:
+  using Problem = MeanGradProblem<T>;
+
+  explicit MeanGrad(const Problem& problem) : problem_(problem) {
+    LoopQueue loops(problem.elements);
+    tiles_.loops[Columns] = forwards(loops.pop_if(loops.front().stride[Problem::DY] != 0), start_);
+    tiles_.loops[Repeats] = forwards(loops.pop_if(loops.front().stride[Problem::DY] == 0), start_);
+    tiles_.loops[Groups] = forwards(loops.pop(), start_);
+    loops.pop_rest_into(tiles_.outer);
+
+    auto& sides = tiles_.sides;
+    sides[Columns] = std::min(tiles_.loops[Columns].extent, most_quotients);
+    const std::int64_t rows = tile_bytes / element_bytes / sides[Columns];
+    sides[Repeats] = std::min(tiles_.loops[Repeats].extent, rows);
+    sides[Groups] = std::min(
+        {tiles_.loops[Groups].extent, rows / sides[Repeats], most_quotients / sides[Columns]});
+  }
+
+  void run(const CpuContext& context) const {
+    for_each_task(context, tiles_.count(), tiles_.volume() * element_bytes,
+                  [this](std::int64_t index) { write(tiles_[index]); });
+  }
+
+ private:
+  enum Level { Columns, Repeats, Groups };
+  using Word = Bytes<sizeof(T), alignof(T)>;
+  static constexpr std::int64_t element_bytes = sizeof(T);
+  /// Half of the first-level cache.
+  static constexpr std::int64_t most_quotients = (16 << 10) / element_bytes;
+  /// Sixteen copies of the longest row repay dividing it.
+  static constexpr std::int64_t tile_bytes = 256 << 10;
+
+  std::int64_t dx_stride(Level level) const { return tiles_.loops[level].stride[Problem::DX]; }
+  std::int64_t dy_stride(Level level) const { return tiles_.loops[level].stride[Problem::DY]; }
+
+  void write(const Tile<2, 3>& tile) const {
+    const auto [columns, repeats, groups] = tile.extent;
+    const auto* dy =
+        reinterpret_cast<const Word*>(problem_.dy) + start_[Problem::DY] + tile.at[Problem::DY];
+    Word* dx = reinterpret_cast<Word*>(problem_.dx) + start_[Problem::DX] + tile.at[Problem::DX];
+
+    alignas(vector_bytes) Part<T>
+        parts[(most_quotients * element_bytes + vector_bytes) / sizeof(Part<T>)];
+    auto* quotients = reinterpret_cast<Word*>(parts);
+    if ((columns > 1 && dy_stride(Columns) != 1) || (groups > 1 && dy_stride(Groups) != columns)) {
+      copy_strided(dy, quotients, {columns, {dy_stride(Columns), 1}},
+                   {groups, {dy_stride(Groups), columns}});
+      dy = quotients;
+    }
+    divide_by_count(reinterpret_cast<const Part<T>*>(dy), groups * columns * parts_of<T>,
+                    problem_.count, parts);
+
+    if (dx_stride(columns > 1 ? Columns : Repeats) == 1) {
+      write_repetition({reinterpret_cast<const std::byte*>(parts), columns * element_bytes,
+                        reinterpret_cast<std::byte*>(dx), repeats,
+                        dx_stride(Repeats) * element_bytes, groups,
+                        dx_stride(Groups) * element_bytes});
+      return;
+    }
+    for (std::int64_t group = 0; group < groups; ++group) {
+      copy_strided(quotients + group * columns, dx + group * dx_stride(Groups),
+                   {columns, {1, dx_stride(Columns)}}, {repeats, {0, dx_stride(Repeats)}});
+    }
+  }
+
+  const Problem& problem_;
+  std::int64_t start_[2] = {};
+  Tiling<2, 3> tiles_;
+};
+
+template <class T>
+void run(Target /*target*/, const CpuContext& context, const MeanGradProblem<T>& problem) {
+  MeanGrad<T>(problem).run(context);
+}

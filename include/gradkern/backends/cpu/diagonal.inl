@@ -1,2 +1,0 @@
-template <class Word>
-void run(Target /*target*/, const CpuContext& context, const DiagonalProblem<Word>& problem);

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <type_traits>
+
+#include "gradkern/core/element.hpp"
+
+namespace gradkern::detail::cpu {
+
+/// A mean treats the two parts of a complex number as separate real numbers.
+template <class T>
+using Part = std::conditional_t<ComplexFormat<T>, Real<T>, T>;
+
+template <class T>
+inline constexpr int parts_of = ComplexFormat<T> ? 2 : 1;
+
+}  // namespace gradkern::detail::cpu

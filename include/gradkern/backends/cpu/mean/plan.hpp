@@ -1,0 +1,159 @@
+#pragma once
+
+// How a mean is cut up. Everything here counts real numbers: a complex one is two.
+//
+// A tile of outputs is `groups` x `columns`. Each group sums a sequence of rows, and a row holds
+// `fold` consecutive terms of each of the group's columns, so that it fills packs even when the
+// columns are few. The `fold` sums of a column are added together at the end.
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+#include "gradkern/backends/cpu/tiling.hpp"
+#include "gradkern/core/loop_nest.hpp"
+
+namespace gradkern::detail::cpu {
+
+namespace mean_tuning {
+/// Terms that are added without compensation, as a tree: three roundings.
+inline constexpr int block = 8;
+/// The sums of a tile. With their errors they take half of the first-level cache.
+inline constexpr int tile_bytes = 8 << 10;
+/// The most numbers in a folded row: adding up its sums takes at most seven roundings.
+inline constexpr std::int64_t longest_fold = 128;
+/// Rows that it takes to repay adding up a folded row, one number at a time.
+inline constexpr std::int64_t rows_worth_folding = 32;
+/// Contiguous numbers that it takes to repay setting up a tile and starting the prefetcher.
+inline constexpr std::int64_t tile_numbers = 32 << 10;
+/// Sums are split until there are this many tasks. Bits may not depend on the real thread count.
+inline constexpr std::int64_t tasks_wanted = 128;
+/// Fewer, and storing each piece's sums would cost more than 1% of reading its rows.
+inline constexpr std::int64_t fewest_piece_rows = 256;
+/// A compensated sum of n terms errs by n^2 eps^2, which in float is under a rounding up to here.
+inline constexpr std::int64_t most_piece_rows = 4096;
+}  // namespace mean_tuning
+
+struct MeanPlan {
+  enum Operand { X, Y };
+  enum Level { Columns, Groups };
+
+  /// `reduced` is not empty. A pack holds `lanes` sums of `sum_bytes` each.
+  MeanPlan(const LoopNest<2>& kept, const LoopNest<1>& reduced, int parts, int lanes,
+           int sum_bytes) {
+    LoopNest<2> outputs;
+    LoopNest<1> terms;
+    outputs.wrap({parts, {1, 1}});
+    for (int level = 0; level < kept.rank; ++level) {
+      const auto& [extent, stride] = kept.loops[level];
+      outputs.wrap(forwards<2>({extent, {stride[X] * parts, stride[Y] * parts}}, start));
+    }
+    for (int level = 0; level < reduced.rank; ++level) {
+      const auto& [extent, stride] = reduced.loops[level];
+      // Repeating every term changes no mean.
+      if (stride[0] != 0) terms.wrap(forwards<1>({extent, {stride[0] * parts}}, start));
+    }
+    count = terms.count;
+    arrange(outputs, terms, lanes);
+    size_tiles(lanes, mean_tuning::tile_bytes / sum_bytes);
+    split();
+  }
+
+  std::int64_t row_count() const { return rows.extent * runs.count; }
+  std::int64_t x_stride(Level level) const { return tiles.loops[level].stride[X]; }
+  std::int64_t y_stride(Level level) const { return tiles.loops[level].stride[Y]; }
+
+  /// Where the loops begin.
+  std::int64_t start[2] = {};
+  /// The terms of each mean.
+  std::int64_t count;
+  Tiling<2, 2> tiles;
+
+  /// Whether a row is a block of packs, which are added together into one. The columns then divide
+  /// a pack. Otherwise each number of a row has a sum to itself.
+  bool along_rows;
+  std::int64_t fold;
+  std::int64_t fold_stride;
+  /// Whether the numbers of a row are adjacent.
+  bool dense;
+
+  /// A run of rows, of which the last has only `last_fold` terms, for each iteration of `runs`.
+  Loop<1> rows;
+  std::int64_t last_fold;
+  LoopNest<1> runs;
+
+  /// The rows are summed in `pieces` tasks for each tile.
+  std::int64_t pieces;
+  std::int64_t piece_rows;
+
+ private:
+  void arrange(const LoopNest<2>& outputs, const LoopNest<1>& terms, int lanes) {
+    using namespace mean_tuning;
+    LoopQueue kept(outputs);
+    LoopQueue reduced(terms);
+    const Loop<1> inner = reduced.pop();
+    fold_stride = inner.stride[0];
+
+    // Terms go across the lanes only if they are nearer to each other, or fill a pack better.
+    const Loop<2> first = kept.front();
+    const bool outputs_nearer = first.stride[X] != 0 && first.stride[X] < fold_stride;
+    const bool terms_scarce =
+        fold_stride != 1 && inner.extent < std::min<std::int64_t>(lanes, first.extent);
+    const Loop<2> columns = kept.pop_if(outputs_nearer || terms_scarce);
+    tiles.loops[Columns] = columns;
+    tiles.loops[Groups] = kept.pop();
+    kept.pop_rest_into(tiles.outer);
+
+    const bool columns_dense = columns.extent == 1 || columns.stride[X] == 1;
+    const bool foldable = columns.extent == 1 || (columns_dense && fold_stride == columns.extent);
+    const std::int64_t run_numbers = inner.extent * columns.extent;
+    const bool many_short_runs =
+        run_numbers <= longest_fold && terms.count / inner.extent >= rows_worth_folding;
+    along_rows = foldable && !many_short_runs && columns.extent <= lanes &&
+                 std::has_single_bit(static_cast<std::uint64_t>(columns.extent));
+
+    if (along_rows) {
+      fold = block * lanes / columns.extent;
+    } else if (foldable && many_short_runs) {
+      fold = inner.extent;
+    } else if (foldable && columns.extent > 1) {
+      fold = std::max<std::int64_t>(
+          1, std::min(terms.count / rows_worth_folding, longest_fold / columns.extent));
+    } else {
+      fold = 1;
+    }
+    fold = std::min(fold, inner.extent);
+    dense = columns_dense && (fold == 1 || fold_stride == columns.extent);
+
+    last_fold = (inner.extent - 1) % fold + 1;
+    rows = fold == inner.extent && !along_rows
+               ? reduced.pop()
+               : Loop<1>{ceil_div(inner.extent, fold), {fold * fold_stride}};
+    reduced.pop_rest_into(runs);
+  }
+
+  void size_tiles(int lanes, int capacity) {
+    const std::int64_t columns = tiles.loops[Columns].extent;
+    tiles.sides[Columns] =
+        std::min(columns, round_up(ceil_div(columns, ceil_div(columns, capacity)), lanes));
+    const std::int64_t row_numbers = tiles.sides[Columns] * fold;
+    const std::int64_t room = capacity / (along_rows ? lanes : round_up(row_numbers, lanes));
+    // Groups that lie between the rows share their cache lines, so a tile takes all that it can.
+    const std::int64_t wanted =
+        x_stride(Groups) < rows.stride[0]
+            ? room
+            : ceil_div(mean_tuning::tile_numbers, row_numbers * rows.extent);
+    tiles.sides[Groups] = std::min({tiles.loops[Groups].extent, room, wanted});
+  }
+
+  void split() {
+    using namespace mean_tuning;
+    const std::int64_t shared = ceil_div(row_count(), ceil_div(tasks_wanted, tiles.count()));
+    const std::int64_t worthwhile = ceil_div(tile_numbers, tiles.volume() * fold);
+    const std::int64_t least = std::max({shared, worthwhile, fewest_piece_rows});
+    piece_rows = std::min({round_up(least, block), most_piece_rows, row_count()});
+    pieces = ceil_div(row_count(), piece_rows);
+  }
+};
+
+}  // namespace gradkern::detail::cpu
