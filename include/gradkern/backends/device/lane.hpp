@@ -8,11 +8,22 @@
 #include <cstdint>
 #include <type_traits>
 
+#if defined(__SYCL_DEVICE_ONLY__)
+#include <sycl/sycl.hpp>
+#endif
+
 #include "gradkern/core/element.hpp"
 #include "gradkern/core/macros.hpp"
 #include "gradkern/math/limits.hpp"
 
 namespace gradkern::detail::device {
+
+// Under icpx's default fast math, std::exp, log and sqrt become the device's rough approximations.
+#if defined(__SYCL_DEVICE_ONLY__)
+namespace accurate = ::sycl;
+#else
+namespace accurate = ::std;
+#endif
 
 /// The type of one lane's number.
 template <class Lane>
@@ -62,7 +73,7 @@ GRADKERN_DEVICE T mul_add(T a, T b, T c) {
 }
 template <std::floating_point T>
 GRADKERN_DEVICE T sqrt(T x) {
-  return std::sqrt(x);
+  return accurate::sqrt(x);
 }
 
 /// 1 / sqrt(x) for a normal x, to about an ulp and without bias.
@@ -77,7 +88,7 @@ GRADKERN_DEVICE T inverse_sqrt(T x) {
     return ::rsqrt(x);
   }
 #else
-  return T{1} / std::sqrt(x);
+  return T{1} / sqrt(x);
 #endif
 }
 

@@ -47,7 +47,7 @@ GRADKERN_DEVICE T exp_of_gap(T x) {
     return exp_polynomial(x);
   }
 #else
-  return std::exp(x);
+  return accurate::exp(x);
 #endif
 }
 
@@ -62,7 +62,7 @@ GRADKERN_DEVICE T log_of_sum(T sum) {
     return log_polynomial(sum);
   }
 #else
-  return std::log(sum);
+  return accurate::log(sum);
 #endif
 }
 
