@@ -14,9 +14,11 @@ void run(DeviceContext<Runtime>& context, const DiagonalGradProblem<Word>& probl
   const DiagonalPlace& diagonal = problem.diagonal;
   // Nothing bounds the stride of a dy with one entry or none.
   const std::int64_t dy_stride = diagonal.length > 1 ? problem.dy_stride : 0;
+  const Loop<1>& rows = problem.rows;
+  const Loop<1>& columns = problem.columns;
   LoopNest<3> nest;
-  nest.wrap({problem.columns.extent, {problem.columns.stride[0], 0, 1}});
-  nest.wrap({problem.rows.extent, {problem.rows.stride[0], dy_stride, -1}});
+  nest.wrap({columns.extent, {columns.stride[0], 0, 1}});
+  nest.wrap({rows.extent, {rows.stride[0], dy_stride, -1}});
   for (int level = 0; level < problem.batch.rank; ++level) {
     const Loop<2>& loop = problem.batch.loops[level];
     nest.wrap({loop.extent,
@@ -25,7 +27,7 @@ void run(DeviceContext<Runtime>& context, const DiagonalGradProblem<Word>& probl
   nest.sort_by_stride(0);
   const Offsets<3> start{
       0, -diagonal.first_row * dy_stride,
-      diagonal.length > 0 ? diagonal.first_row - diagonal.first_column : problem.rows.extent};
+      diagonal.length > 0 ? diagonal.first_row - diagonal.first_column : rows.extent};
   gather_vectors(context, Gather<T, Unchanged, true>{reinterpret_cast<T*>(problem.dx),
                                                      reinterpret_cast<const T*>(problem.dy),
                                                      FastNest<3>(nest),

@@ -42,7 +42,8 @@ void run_mean_pass(DeviceContext<Runtime>& context, MeanPass<T, In> pass, bool a
     if (pass.partial_sums == nullptr) return;
     LoopNest<2> kept;
     for (int level = 0; level < pass.kept.rank; ++level) {
-      kept.wrap({pass.kept.loops[level].extent, {kept.count, pass.kept.loops[level].stride[1]}});
+      const Loop<2>& loop = pass.kept.loops[level];
+      kept.wrap({loop.extent, {kept.count, loop.stride[1]}});
     }
     LoopNest<1> reduced;
     reduced.wrap({pieces, {outputs}});
