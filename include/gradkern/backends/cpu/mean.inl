@@ -170,12 +170,12 @@ void run(Target /*target*/, const CpuContext& context, const MeanProblem<T>& pro
   auto* y = reinterpret_cast<Part<T>*>(problem.y);
   if (problem.reduced.count == 0) {
     for (std::int64_t i = 0; i < problem.kept.count; ++i) {
-      std::fill_n(y + problem.kept.offsets(i)[problem.Y] * parts_of<T>, parts_of<T>,
+      std::fill_n(y + problem.kept.offsets(i)[problem.Y] * reals_in<T>, reals_in<T>,
                   Part<T>(Limits<Sum>::nan));
     }
     return;
   }
-  const MeanPlan plan(problem.kept, problem.reduced, parts_of<T>, Pack<Sum>::width, sizeof(Sum));
+  const MeanPlan plan(problem.kept, problem.reduced, reals_in<T>, Pack<Sum>::width, sizeof(Sum));
   const bool finite = MeanPass(plan, x, y, false).run(context);
   // No tensor has enough float16 numbers to overflow a float.
   if (!finite && !std::is_same_v<T, float16>) MeanPass(plan, x, y, true).run(context);

@@ -73,7 +73,7 @@ class MeanGrad {
                    {groups, {dy_stride(Groups), columns}});
       dy = quotients;
     }
-    divide_by_count(reinterpret_cast<const Part<T>*>(dy), groups * columns * parts_of<T>,
+    divide_by_count(reinterpret_cast<const Part<T>*>(dy), groups * columns * reals_in<T>,
                     problem_.count, parts);
 
     if (dx_stride(columns > 1 ? Columns : Repeats) == 1) {

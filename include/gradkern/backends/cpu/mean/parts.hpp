@@ -11,6 +11,6 @@ template <class T>
 using Part = std::conditional_t<ComplexFormat<T>, Real<T>, T>;
 
 template <class T>
-inline constexpr int parts_of = ComplexFormat<T> ? 2 : 1;
+inline constexpr int reals_in = ComplexFormat<T> ? 2 : 1;
 
 }  // namespace gradkern::detail::cpu
