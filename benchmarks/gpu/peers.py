@@ -1,11 +1,12 @@
 """Time PyTorch and jitted JAX on the cases that the GPU benchmarks printed, and compare.
 
-Usage: peers.py [--only TEXT] [--peer NAME] ROWS.csv...
+Usage: peers.py [--only REGEX] [--peer NAME] ROWS.csv...
 
 A case's options may be axes=0:2 (mean); offset, axis1 and axis2 (diagonal); axis, flatten,
 exclusive and reverse (logcumsumexp); and transposed=1, which swaps the last two axes of x in
 memory. Rows with any other operation or option are passed over. A gradient's time is that of the
-backward pass alone, with whatever the forward pass saved.
+backward pass alone, with whatever the forward pass saved. eigh and eigvalsh have only their
+gradients timed here; their own benchmark calls cuSOLVER.
 """
 
 import argparse
@@ -14,6 +15,7 @@ import fileinput
 import importlib
 import math
 import os
+import re
 import statistics
 import sys
 import time
@@ -26,6 +28,7 @@ OPTIONS = {
     "diagonal": {"offset", "axis1", "axis2", "transposed"},
     "logcumsumexp": {"axis", "flatten", "exclusive", "reverse", "transposed"},
 }
+EIGEN_GRADIENTS = {"eigh_grad", "eigvalsh_grad"}
 CYCLE_BYTES = 256 << 20  # as in harness.cuh: inputs are used in turn, and leave L2 meanwhile
 MOST_COPIES = 8
 SAMPLES = 3
@@ -71,11 +74,12 @@ def read_cases(lines: Iterable[str]) -> list[Case]:
     """Parse the rows that a peer can run."""
     cases = []
     for row in csv.reader(line for line in lines if not line.startswith("#")):
-        if not row or (operation := row[0].removesuffix("_grad")) not in OPTIONS:
+        operation = row[0].removesuffix("_grad") if row else ""
+        if operation not in OPTIONS and EIGEN_GRADIENTS.isdisjoint(row[:1]):
             continue
         name, dtype, shape, text, microseconds, _, percent = row
         options = dict(pair.split("=") for pair in text.split())
-        if options.keys() <= OPTIONS[operation]:
+        if options.keys() <= OPTIONS.get(operation, set()):
             cases.append(
                 Case(
                     label=f"{name} | {dtype} | {shape} {text}",
@@ -89,6 +93,21 @@ def read_cases(lines: Iterable[str]) -> list[Case]:
                 )
             )
     return cases
+
+
+def torch_eigen_gradient(case: Case, v: Any) -> Callable[[], Any]:
+    """Return the products of PyTorch's backward formula, whose forward pass takes minutes here."""
+    w, dw, dv = v.real[:, 0].clone(), v.real[:, -1].clone(), v.clone()
+    if case.operation == "eigvalsh":
+        return lambda: (v * dw[:, None]) @ v.mH
+
+    def backward() -> Any:
+        products = v.mH @ dv
+        couplings = (0.5 * (products - products.mH)).div_(w[:, None] - w[..., None])
+        couplings.diagonal(0, 1, 2).copy_(dw)
+        return v @ couplings @ v.mH
+
+    return backward
 
 
 def time_torch(case: Case) -> float:
@@ -111,6 +130,8 @@ def time_torch(case: Case) -> float:
     def make_call() -> Callable[[], Any]:
         x = (4 * torch.rand(case.stored_shape(), device="cuda") - 2).to(dtype)
         x = x.mT if case.option("transposed") else x
+        if case.operation not in OPTIONS:
+            return torch_eigen_gradient(case, x)
         if not case.backward:
             return lambda: forward(x)
         y = forward(x.requires_grad_())
@@ -137,6 +158,7 @@ def time_jax(case: Case) -> float:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     jax = importlib.import_module("jax")
     jax.config.update("jax_enable_x64", case.dtype in {"float64", "complex128"})
+    jax.config.update("jax_default_matmul_precision", "highest")  # not TensorFloat-32
 
     def forward(x: Any) -> Any:
         x = x.mT if case.option("transposed") else x
@@ -144,19 +166,24 @@ def time_jax(case: Case) -> float:
             return x.mean(case.axes())
         if case.operation == "diagonal":
             return jax.numpy.diagonal(x, *case.diagonal())
+        if case.operation not in OPTIONS:
+            w, v = jax.numpy.linalg.eigh(x)
+            return (w, v) if case.operation == "eigh" else w
         x, axis = (x.ravel(), 0) if case.option("flatten") else (x, case.option("axis", -1))
         return jax.lax.cumlogsumexp(x, axis % x.ndim, reverse=bool(case.option("reverse")))
 
-    def random(shape: tuple[int, ...]) -> Any:
+    def random(like: Any) -> Any:
         # Made flat and cut to size, so that few generators are compiled.
-        count = math.prod(shape)
+        count = math.prod(like.shape)
         values = jax.random.uniform(jax.random.key(0), (1 << count.bit_length(),), "float32", -2, 2)
-        return jax.jit(lambda flat: flat[:count].reshape(shape).astype(case.dtype))(values)
+        return jax.jit(lambda flat: flat[:count].reshape(like.shape).astype(like.dtype))(values)
 
-    x = random(case.stored_shape())
+    x = random(jax.ShapeDtypeStruct(case.stored_shape(), case.dtype))
     function, arguments = jax.jit(forward), [x]
     if case.backward:
-        y, pull_back = jax.jit(lambda x: jax.vjp(forward, x))(x)
+        # What the forward pass saves is made up: its values don't change the backward pass's time.
+        saved = jax.eval_shape(lambda x: jax.vjp(forward, x), x)
+        y, pull_back = jax.tree.map(random, saved)
         function, arguments = jax.jit(lambda pull, dy: pull(dy)), [pull_back, y]
     copies = [jax.device_put(arguments, may_alias=False) for _ in range(case.copies(x.itemsize))]
 
@@ -190,12 +217,12 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("files", nargs="*", help="the benchmarks' output; by default, stdin")
-    parser.add_argument("--only", default="", help="time only the rows that contain this")
+    parser.add_argument("--only", default="", help="time only the rows that match this pattern")
     parser.add_argument("--peer", choices=list(PEERS), help="time only this peer")
     arguments = parser.parse_args()
     peers = [arguments.peer] if arguments.peer else list(PEERS)
     with fileinput.input(arguments.files) as lines:
-        cases = read_cases(line for line in lines if arguments.only in line)
+        cases = read_cases(line for line in lines if re.search(arguments.only, line))
 
     columns = ["Operation", "Type", "Case", "Ours, us", "% of bandwidth"]
     columns += [*(f"{name}, us" for name in peers), "Speed-up"]
