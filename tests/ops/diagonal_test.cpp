@@ -150,7 +150,8 @@ TEST_P(Diagonal, EveryPairOfAxesInEveryLayout) {
 TEST_P(Diagonal, RandomShapesAndLayouts) {
   for (int trial = 0; trial < 200; ++trial) {
     const int rank = random().rank(2);
-    const Dims shape = random().shape(rank, 6000);
+    const Dims shape =
+        random().shape(rank, trial % 10 == 0 ? std::min<Index>(budget(), 150000) : 3000);
     const Dims axes = random().permutation(rank);
     const Options options{
         random().one_in(3) ? 0 : random().between(-shape[axes[0]], shape[axes[1]]),

@@ -144,6 +144,18 @@ TEST_P(Eigh, HardFamiliesInOneBatch) {
   }
 }
 
+// The bounds grow with n, so the smallest matrices leave the least room for bad luck.
+TEST_P(Eigh, ManyDifferentTinyMatrices) {
+  for (Index n = 2; n <= 5; ++n) {
+    Array a(type(), {batch_of(8000 / n, n), n, n});
+    for (Index member = 0; member < a.shape()[0]; ++member) {
+      const MatrixMaker& make = random().pick_from(hard_families()).make;
+      store_matrix(a, member, (member % 2 == 0 ? make : random_hermitian)(n, type(), random()));
+    }
+    check(a);
+  }
+}
+
 TEST_P(Eigh, ScalesNearEitherEndOfTheRange) {
   const Real low = smallest_normal(type());
   const Real high = largest(type());
@@ -170,6 +182,17 @@ TEST_P(Eigh, AnEigenvalueTooLargeIsAnInfinity) {
     if (n == 1 || batch_of(1, n) == 0) continue;
     EXPECT_EQ(check(filled({n, n}, largest(type())))[0].real(n - 1), inf);
     EXPECT_EQ(check(filled({n, n}, -largest(type())))[0].real(0), -inf);
+  }
+}
+
+TEST_P(Eigh, TheLargestNumberIsStillAnEigenvalue) {
+  for (const Index n : typical_orders) {
+    const Array a = Array::generate(type(), {batch_of(1, n), n, n}, [&](Index k) {
+      return k % (n + 1) == 0 ? largest(type()) * (k % 2 == 0 ? 1 : -1) : 0;
+    });
+    for (const Array& w : {check(a)[0], run(eigvalsh(a))[0]}) {
+      for (Index k = 0; k < w.size(); ++k) ASSERT_TRUE(std::isfinite(w.real(k))) << last_call();
+    }
   }
 }
 

@@ -22,7 +22,21 @@ constexpr Index prime = 1'000'003;
 
 class Huge : public OperationTest {
  protected:
-  HugeArray allocate(Type element, Index size) { return {plain_device(), device(), element, size}; }
+  HugeArray allocate(Type element, Index size) {
+    return {plain_device(), device(), GetParam().backend->on_host, element, size};
+  }
+
+  /// The instruction sets share their index arithmetic, so the fastest stands for them all.
+  static bool takes_dense() {
+    const Backend* backend = GetParam().backend;
+    if (!backend->on_host || backend == &backends().back()) return affords(huge);
+    try {
+      backend[1].open(1, {});
+      return false;
+    } catch (const gk::DeviceError&) {
+      return affords(huge);
+    }
+  }
 
   /// Some of `count` equal parts of a huge array: at both ends, around 2^31, and at random.
   std::vector<Index> samples(Index count) {
@@ -112,7 +126,7 @@ TEST_P(Huge, FarApartSlicesInEveryOperation) {
 }
 
 TEST_P(Huge, LogcumsumexpOfOneRow) {
-  if (!affords(huge)) GTEST_SKIP() << "too large for this back end";
+  if (!takes_dense()) GTEST_SKIP() << "too large for this back end";
   // Ones, and one element beyond 2^31 that outweighs them all. x serves as dy too.
   constexpr Index spike = int32_end + 5;
   HugeArray x = allocate(Type::bfloat16, huge);
@@ -140,7 +154,7 @@ TEST_P(Huge, LogcumsumexpOfOneRow) {
 }
 
 TEST_P(Huge, LogcumsumexpOfManyRows) {
-  if (!affords(huge)) GTEST_SKIP() << "too large for this back end";
+  if (!takes_dense()) GTEST_SKIP() << "too large for this back end";
   const Array pattern = normal({prime}, Type::bfloat16);
   HugeArray x = allocate(Type::bfloat16, huge);
   HugeArray out = allocate(Type::bfloat16, huge);
@@ -171,7 +185,7 @@ TEST_P(Huge, LogcumsumexpOfManyRows) {
 }
 
 TEST_P(Huge, MeanAndItsGradient) {
-  if (!affords(huge)) GTEST_SKIP() << "too large for this back end";
+  if (!takes_dense()) GTEST_SKIP() << "too large for this back end";
   const Array pattern = normal({prime}, Type::bfloat16);
   HugeArray x = allocate(Type::bfloat16, huge);
   HugeArray y = allocate(Type::bfloat16, huge / 8);
@@ -204,7 +218,7 @@ TEST_P(Huge, MeanAndItsGradient) {
 }
 
 TEST_P(Huge, DiagonalAndItsGradient) {
-  if (!affords(huge)) GTEST_SKIP() << "too large for this back end";
+  if (!takes_dense()) GTEST_SKIP() << "too large for this back end";
   constexpr Index n = 46341;
   static_assert((n - 1) * (n + 1) == 2'147'488'280 && n * n <= huge);
   const Array pattern =
@@ -236,7 +250,7 @@ TEST_P(Huge, DiagonalAndItsGradient) {
 // The inputs are broadcast, because two dense tensors of this size are more than a machine may
 // have.
 TEST_P(Huge, BatchOfTinyMatrices) {
-  if (!affords(huge)) GTEST_SKIP() << "too large for this back end";
+  if (!takes_dense()) GTEST_SKIP() << "too large for this back end";
   constexpr Index n = 2;
   constexpr Index repeats = huge / (batch_period * n * n);
   const auto repeated = [&](const Argument& argument) {

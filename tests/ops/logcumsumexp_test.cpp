@@ -226,7 +226,8 @@ TEST_P(Logcumsumexp, FlattensInRowMajorOrder) {
 TEST_P(Logcumsumexp, RandomShapesAndLayouts) {
   for (int trial = 0; trial < 200; ++trial) {
     const int rank = random().rank(0);
-    const Dims shape = random().shape(rank, 4000);
+    const Dims shape =
+        random().shape(rank, trial % 10 == 0 ? std::min<Index>(budget(), 150000) : 3000);
     Options options = random_direction(random().between(-std::max(rank, 1), std::max(rank - 1, 0)));
     options.flatten = random().one_in(6);
     Array x = make_rows(shape, options, input_families());

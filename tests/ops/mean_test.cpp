@@ -179,6 +179,17 @@ TEST_P(Mean, GradientDividesByAHugeCount) {
   expect_same_bits("dx", dx, filled({count}, 1024 / static_cast<Real>(count)));
 }
 
+TEST_P(Mean, GradientIsWithinAnUlpAtAnyMagnitude) {
+  const TypeInfo& range = info(type());
+  for (const Index count : {1, 3, 7, 41, 255}) {
+    const Array dy = Array::generate(type(), {500}, [&](Index) {
+      const Index exponent = random().between(range.min_exponent - 2, range.max_exponent - 2);
+      return random().normal(type()) * std::ldexp(1.0L, static_cast<int>(exponent));
+    });
+    check_backward(dy, {500, count}, {.axes = {1}});
+  }
+}
+
 TEST_P(Mean, NonFiniteValuesStayInTheirOwnMean) {
   expect_values("y", check_forward(array({4, 2}, {inf, 1, inf, -inf, -inf, -inf, nan, 1}), {{1}}),
                 {inf, nan, -inf, nan}, 0);
@@ -249,7 +260,8 @@ TEST_P(Mean, EverySetOfAxesInEveryLayout) {
 TEST_P(Mean, RandomShapesAndLayouts) {
   for (int trial = 0; trial < 250; ++trial) {
     const int rank = random().rank(0);
-    const Dims shape = random().shape(rank, 6000);
+    const Dims shape =
+        random().shape(rank, trial % 10 == 0 ? std::min<Index>(budget(), 150000) : 3000);
     Options options{.keepdim = random().one_in(2)};
     for (const Index axis : random().permutation(rank)) {
       if (random().one_in(2)) options.axes.push_back(random().one_in(2) ? axis : axis - rank);

@@ -2,6 +2,8 @@
 
 // The back ends under test. One joins every suite by an entry in `backend_list`.
 
+#include <cstddef>
+#include <limits>
 #include <tuple>
 
 #include "support/device.hpp"
@@ -74,8 +76,21 @@ inline constexpr std::tuple backend_list{OnDevice<gk::BasicXpuContext<32>, 1 << 
 
 #elif defined(GRADKERN_TEST_FIBER)
 
+/// With the limits of an H100, so that the plans made for one are tried without it.
+struct OnLargeFiberDevice : OnDevice<fiber_backend::Context<32>, 1 << 17> {
+  static Context make(int /*threads*/, const gk::Allocator& allocator) {
+    return Context(gk::DeviceLimits{.sub_group_width = 32,
+                                    .compute_units = 132,
+                                    .local_bytes = std::size_t{227} << 10,
+                                    .max_groups = std::numeric_limits<int>::max(),
+                                    .has_double = true},
+                   allocator);
+  }
+};
+
 inline constexpr std::tuple backend_list{OnDevice<fiber_backend::Context<32>, 1 << 17>{"fiber32"},
-                                         OnDevice<fiber_backend::Context<64>, 1 << 17>{"fiber64"}};
+                                         OnDevice<fiber_backend::Context<64>, 1 << 17>{"fiber64"},
+                                         OnLargeFiberDevice{{"fiberlarge"}}};
 
 #endif
 

@@ -2,7 +2,12 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <span>
+
+#if defined(__linux__)
+#include <sys/mman.h>
+#endif
 
 #include "support/device_memory.hpp"
 
@@ -12,8 +17,10 @@ namespace test {
 class HugeArray {
  public:
   /// Comes from the allocator of `memory`, and is read after the work queued on `device`.
-  HugeArray(const Device& memory, const Device& device, Type type, Index size)
-      : device_(device), type_(type), size_(size), buffer_(memory, bytes(size)) {}
+  HugeArray(const Device& memory, const Device& device, bool on_host, Type type, Index size)
+      : device_(device), type_(type), size_(size), buffer_(memory, bytes(size)) {
+    if (on_host) ask_for_huge_pages();
+  }
 
   RawView view(const Dims& shape) const { return view(shape, dense_strides(shape)); }
   RawView view(const Dims& shape, const Dims& strides, Index first = 0) const {
@@ -36,6 +43,15 @@ class HugeArray {
   Real operator[](Index position) const { return read(position, {}).real(0); }
 
  private:
+  /// For memory on the host, where faults on small pages would take as long as the kernels.
+  void ask_for_huge_pages() const {
+#if defined(MADV_HUGEPAGE)
+    constexpr std::size_t page = std::size_t{2} << 20;
+    const std::size_t lead = page - reinterpret_cast<std::uintptr_t>(buffer_.data()) % page;
+    madvise(buffer_.data() + lead, (bytes(size_) - lead) / page * page, MADV_HUGEPAGE);
+#endif
+  }
+
   std::size_t bytes(Index count) const {
     return static_cast<std::size_t>(count) * info(type_).size;
   }

@@ -17,7 +17,8 @@ Dims Random::permutation(int count) {
 Dims Random::shape(int rank, Index limit) {
   Dims extents = permutation(rank);
   for (const Index axis : permutation(rank)) {
-    const Index longest = rank > 5 ? pick<Index>({2, 3, 3, 5}) : pick<Index>({3, 9, 9, 70, 1200});
+    const Index longest =
+        rank > 5 ? pick<Index>({2, 3, 3, 5}) : pick<Index>({3, 9, 9, 70, 1200, limit});
     extents[axis] = between(1, std::min(longest, limit));
     limit /= extents[axis];
   }
