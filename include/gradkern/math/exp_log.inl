@@ -1,13 +1,18 @@
 // exp and log to about an ulp, on the narrow domains of exp_sum.inl, which need no branches.
-// The coefficients are near-minimax fits. Besides the common vocabulary this needs `reinterpret`.
+// The coefficients are near-minimax fits. Besides the common vocabulary this needs `reinterpret`,
+// `divide_by_sum`, `has_fused_mul_add`, and `at_least`, a maximum that keeps NaN.
 
-/// c0 + c1 x + c2 x^2 + ...
+/// c0 + c1 x + c2 x^2 + ..., in pairs of terms, which halves the chain of dependence.
 template <class Lane, class... Rest>
-GRADKERN_LANE Lane polynomial(Lane x, double c0, Rest... rest) {
+GRADKERN_LANE Lane polynomial(Lane x, double c0, double c1, Rest... rest) {
+  using T = Scalar<Lane>;
+  const Lane pair = mul_add(x, Lane(static_cast<T>(c1)), Lane(static_cast<T>(c0)));
   if constexpr (sizeof...(Rest) == 0) {
-    return Lane(static_cast<Scalar<Lane>>(c0));
+    return pair;
+  } else if constexpr (sizeof...(Rest) == 1) {
+    return mul_add(Lane(static_cast<T>(rest)...), x * x, pair);
   } else {
-    return mul_add(polynomial(x, rest...), x, Lane(static_cast<Scalar<Lane>>(c0)));
+    return mul_add(polynomial(x, rest...), x * x, pair);
   }
 }
 
@@ -36,11 +41,14 @@ GRADKERN_LANE Lane exp_polynomial(Lane x) {
   using T = Scalar<Lane>;
   using E = Exponents<T>;
   // The exponent field that this gives is zero, and so is the result.
-  const Lane floor(-E::bias * E::ln_2);
-  x = select(floor > x, floor, x);
+  x = at_least(Lane(-E::bias * E::ln_2), x);
   const Lane biased = mul_add(x, Lane(E::log2_e), Lane(E::integer_unit + E::bias));
   const Lane exponent = biased - Lane(E::integer_unit + E::bias);
-  const Lane r = mul_add(exponent, Lane(-E::ln_2_low), mul_add(exponent, Lane(-E::ln_2_high), x));
+  // A float's ln 2 happens to be good to 28 bits, which is enough if the product isn't rounded.
+  const Lane r =
+      E::single && has_fused_mul_add
+          ? mul_add(exponent, Lane(-E::ln_2), x)
+          : mul_add(exponent, Lane(-E::ln_2_low), mul_add(exponent, Lane(-E::ln_2_high), x));
   const Lane power = reinterpret<T>(reinterpret<typename E::Bits>(biased) << E::shift);
   if constexpr (E::single) {
     return power * polynomial(r, 1, 1, 0.49999232, 0.16667114, 0.041890115, 0.0083125255);

@@ -1,6 +1,8 @@
 // Sums of exponentials, held as sum * exp(shift) so that neither part can overflow.
 //
-// Besides the common vocabulary this needs `identical`, `exp_of_gap` and `log_of_sum`.
+// Besides the common vocabulary this needs `identical`, `exp_of_gap`, `log_of_sum` and
+// `shift_slack`. A shift moves only for one that is that much larger. Every move then shrinks the
+// errors of the moves before it, which would otherwise pile up along a gentle ramp.
 
 /// `Sum` is a lane, or several lanes that share the shift.
 ///
@@ -31,10 +33,6 @@ struct Rebase {
   GRADKERN_LANE Lane own_weight() const { return select(moved, factor, Lane(1)); }
   GRADKERN_LANE Lane other_weight() const { return select(moved, Lane(1), factor); }
 };
-
-/// A shift moves only for one that is this much larger. Every move then shrinks the errors of the
-/// moves before it, which would otherwise pile up along a gentle ramp.
-inline constexpr float shift_slack = 0.5F;
 
 /// Updates `shift` to serve for terms at `other` too.
 template <class Lane>
@@ -69,12 +67,6 @@ GRADKERN_LANE ExpSum<Lane, Sum> select(Mask<Lane> mask, ExpSum<Lane, Sum> a, Exp
   return {select(mask, a.shift, b.shift), select(mask, a.sum, b.sum)};
 }
 
-/// Adds exp(x) for an x no larger than the shift, which is cheaper than `append`.
-template <class Lane>
-GRADKERN_LANE void append_below(ExpSum<Lane>& total, Lane x) {
-  total.sum = total.sum + exp_of_gap(gap(x, total.shift));
-}
-
 template <class Lane>
 GRADKERN_LANE Lane finite_or_zero(Lane x) {
   return select(is_finite(x), x, Lane(0));
@@ -90,14 +82,10 @@ struct Carry {
 
   GRADKERN_LANE void add(ExpSum<Lane, Sum> term) {
     const Rebase<Lane> step = rebase(total.shift, term.shift);
-    add_at_shift(step.own_weight(), term.sum * step.other_weight());
-  }
-
-  /// For a caller that has moved the shift itself, which gave the old sum `weight`.
-  GRADKERN_LANE void add_at_shift(Lane weight, Sum term) {
-    const Sum kept = total.sum * weight;
-    const Sum added = mul_add(lost, weight, term);
-    total.sum = kept + added;
-    lost = finite_or_zero(added - (total.sum - kept));
+    const Lane weight = step.own_weight();
+    const Sum added = mul_add(lost, weight, term.sum * step.other_weight());
+    const Sum sum = mul_add(total.sum, weight, added);
+    lost = finite_or_zero(mul_add(total.sum, weight, -sum) + added);
+    total.sum = sum;
   }
 };

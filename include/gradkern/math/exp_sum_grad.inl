@@ -23,7 +23,7 @@ struct WideSum {
             select(needed_for(term), term * Lane(1 / unit), Lane(0))};
   }
   GRADKERN_LANE WideSum operator+(WideSum b) const { return {small + b.small, huge + b.huge}; }
-  GRADKERN_LANE WideSum operator-(WideSum b) const { return {small - b.small, huge - b.huge}; }
+  GRADKERN_LANE WideSum operator-() const { return {-small, -huge}; }
   GRADKERN_LANE WideSum operator*(Lane b) const { return {small * b, huge * b}; }
 };
 
@@ -47,7 +47,7 @@ using Adjoint = ExpSum<Lane, WideSum<Lane>>;
 template <class Lane>
 struct Footprint {
   /// No factor is this large.
-  static constexpr float masked = 4;
+  static constexpr float masked = 0x1p20F;
   /// The factor of the element's Rebase, negated if the shift moved; or `masked`.
   Lane link;
   /// dy / sum
@@ -68,7 +68,7 @@ GRADKERN_LANE Footprint<Lane> footprint(ExpSum<Lane> total, Rebase<Lane> step, L
 
 /// The adjoint during a walk back, which is sum * weight at the shift before the element last seen.
 /// Unless `Wide`, no term may need a WideSum; where none does, both forms give the same bits.
-template <class Lane, bool Wide>
+template <class Lane>
 struct WalkBack {
   WideSum<Lane> sum;
   Lane weight;
@@ -79,6 +79,7 @@ struct WalkBack {
   }
 
   /// Steps over one element, which may be the last of its row.
+  template <bool Wide>
   GRADKERN_LANE void pass(Footprint<Lane> element, Mask<Lane> last = Mask<Lane>(false)) {
     if constexpr (Wide) {
       const WideSum<Lane> term = WideSum<Lane>::of(element.quotient);
@@ -90,6 +91,7 @@ struct WalkBack {
   }
 
   /// dx for the element just passed.
+  template <bool Wide>
   GRADKERN_LANE Lane gradient(Footprint<Lane> element) const {
     const Lane share = element.step().other_weight();
     Lane dx = sum.small * share;
@@ -99,7 +101,8 @@ struct WalkBack {
     return select(identical(element.link, Lane(element.masked)), Lane(0), dx);
   }
 
-  GRADKERN_LANE WideSum<Lane> total() const {
-    return {sum.small * weight, Wide ? sum.huge * weight : Lane(0)};
+  /// The adjoint, with one more term at its shift.
+  GRADKERN_LANE WideSum<Lane> total(Lane quotient = Lane(0)) const {
+    return mul_add(sum, weight, WideSum<Lane>::of(quotient));
   }
 };

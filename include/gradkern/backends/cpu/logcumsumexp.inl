@@ -1,6 +1,7 @@
 // clang-format off
 #include "gradkern/backends/cpu/scan/math.inl"
 #include "gradkern/backends/cpu/scan/transpose.inl"
+#include "gradkern/backends/cpu/scan/lookahead.inl"
 #include "gradkern/backends/cpu/scan/bundle.inl"
 #include "gradkern/backends/cpu/scan/block.inl"
 #include "gradkern/backends/cpu/scan/pieces.inl"
@@ -14,21 +15,21 @@ template <class Lane>
 struct ScanScratch {
   Lane* values;
   Lane* partners;
-  Carry<Lane>* carries;
+  RunningTotal<Lane>* totals;
 
   static std::int64_t packs(const ScanPlan& plan) {
-    return 2 * plan.block_packs() + plan.columns * packs_in<Carry<Lane>>;
+    return 2 * plan.block_packs() + plan.columns * packs_in<RunningTotal<Lane>>;
   }
   ScanScratch(const ScanPlan& plan, Lane* memory)
       : values(memory),
         partners(values + plan.block_packs()),
-        carries(reinterpret_cast<Carry<Lane>*>(partners + plan.block_packs())) {}
+        totals(reinterpret_cast<RunningTotal<Lane>*>(partners + plan.block_packs())) {}
 
   /// From the bundle's entries in a table of pieces, if there is one.
   void start(const ScanPlan& plan, const ExpSum<Lane>* table, std::int64_t bundle) const {
     for (int column = 0; column < plan.columns; ++column) {
-      carries[column] =
-          Carry<Lane>::from(table ? table[bundle * plan.columns + column] : ExpSum<Lane>::empty());
+      totals[column] = RunningTotal<Lane>::from(table ? table[bundle * plan.columns + column]
+                                                      : ExpSum<Lane>::empty());
     }
   }
 };
@@ -70,16 +71,16 @@ class ScanWorkspace {
   Workspace memory_;
 };
 
-/// Adds one block of every column to the carries.
+/// Adds one block to the totals.
 template <class T>
 void add_block(const Bundle<T>& bundle, std::int64_t index, const T* x, bool mask_row_ends,
                const ScanScratch<PackFor<T>>& scratch) {
-  for (int column = 0; column < bundle.columns(); column += bundle.slice()) {
-    const Block block = bundle.block(index, column);
-    bundle.read(scan_x, x, block, scratch.values);
-    if (mask_row_ends) bundle.mask_row_ends(block, scratch.values);
-    total_block(scratch.values, block, scratch.carries + column);
-  }
+  using Lane = PackFor<T>;
+  const Block block = bundle.block(index);
+  bundle.read(scan_x, x, block, scratch.values);
+  if (mask_row_ends) bundle.mask_row_ends(block, scratch.values);
+  const auto add = block.columns == 1 ? total_block<true, Lane> : total_block<false, Lane>;
+  add(scratch.values, block, scratch.totals, {{bundle.stream(scan_x, x, index + 1)}});
 }
 
 /// Fills `table` with the total of everything before each piece.
@@ -90,11 +91,11 @@ void total_pieces(const ScanPlan& plan, const ScanWorkspace<Lane>& workspace, co
     const Bundle<T> bundle(plan, index);
     const ScanScratch<Lane> scratch(plan, memory);
     scratch.start(plan, nullptr, index);
-    for (std::int64_t block = 0; block < plan.blocks(); ++block) {
+    for (std::int64_t block = 0; block < plan.blocks; ++block) {
       add_block(bundle, block, x, false, scratch);
     }
     for (int column = 0; column < plan.columns; ++column) {
-      table[index * plan.columns + column] = scratch.carries[column].total;
+      table[index * plan.columns + column] = scratch.totals[column].total;
     }
   });
   join_pieces(plan, table, false);
@@ -103,26 +104,28 @@ void total_pieces(const ScanPlan& plan, const ScanWorkspace<Lane>& workspace, co
 template <class T>
 void run(Target /*target*/, const CpuContext& context, const LogcumsumexpProblem<T>& problem) {
   using Lane = PackFor<T>;
-  const ScanPlan plan =
-      plan_bundles(with_dy(problem), {Lane::width, sizeof(T), context.threads(), false});
+  const ScanPlan plan = plan_bundles(with_dy(problem), {Lane::width, context.threads(), false});
   const ScanWorkspace<Lane> workspace(context, plan, plan.table_size() * packs_in<ExpSum<Lane>>,
                                       ScanScratch<Lane>::packs(plan));
   auto* before = plan.pieces > 1 ? reinterpret_cast<ExpSum<Lane>*>(workspace.tables()) : nullptr;
   if (before) total_pieces(plan, workspace, problem.x, before);
 
-  const auto scan = problem.exclusive ? scan_block<true, Lane> : scan_block<false, Lane>;
-  const std::int64_t blocks = plan.blocks();
   workspace.for_each_bundle([&](std::int64_t index, Lane* memory) {
     const Bundle<T> bundle(plan, index);
     const ScanScratch<Lane> scratch(plan, memory);
     scratch.start(plan, before, index);
-    for (std::int64_t place = 0; place < blocks; ++place) {
-      for (int column = 0; column < bundle.columns(); column += bundle.slice()) {
-        const Block block = bundle.block(place, column);
-        bundle.read(scan_x, problem.x, block, scratch.values);
-        scan(scratch.values, scratch.partners, block, scratch.carries + column, place + 1 < blocks);
-        bundle.write(problem.y, block, scratch.values);
-      }
+    const bool single = bundle.columns() == 1;
+    const auto scan =
+        problem.exclusive
+            ? (single ? scan_block<true, true, Lane> : scan_block<false, true, Lane>)
+            : (single ? scan_block<true, false, Lane> : scan_block<false, false, Lane>);
+    for (std::int64_t place = 0; place < plan.blocks; ++place) {
+      const Block block = bundle.block(place);
+      bundle.read(scan_x, problem.x, block, scratch.values);
+      scan(scratch.values, scratch.partners, block, scratch.totals,
+           {{bundle.stream(scan_x, problem.x, place + 1),
+             bundle.stream(scan_output, problem.y, place)}});
+      bundle.write(problem.y, block, scratch.values);
     }
   });
 }

@@ -11,6 +11,7 @@
 #include "gradkern/backends/device/scan/direct_tiles.hpp"
 #include "gradkern/backends/device/scan/ledger.hpp"
 #include "gradkern/backends/device/scan/plan.hpp"
+#include "gradkern/backends/device/scan/segment.hpp"
 #include "gradkern/backends/device/scan/staged_tiles.hpp"
 #include "gradkern/backends/device/scan/tile_scan.hpp"
 #include "gradkern/core/macros.hpp"
@@ -54,13 +55,15 @@ struct ForwardKernel {
       auto segment = tiles.take(thread, scan_x, x, tile);
       if (tile + 1 < end_tile) tiles.request(thread, scan_x, x, tile + 1);
       const RowEnds ends = Tiles::fences ? tiles.row_ends(tile) : 0;
+      Summary<Real<T>> summary;
       auto before = ExpSum<Real<T>>::empty();
       if (!plan.segments_stand_alone) {
-        before = prefixes.next(thread, open_total(segment, ends), ends != 0);
+        summary = summarise<Tiles::fences, false>(segment, ends, true);
+        before = prefixes.next(thread, summary.open_total, ends != 0);
       }
       if (y) {
-        exclusive ? scan_segment<true>(segment, before, ends)
-                  : scan_segment<false>(segment, before, ends);
+        exclusive ? scan_segment<Tiles::fences, true>(segment, summary, before, ends)
+                  : scan_segment<Tiles::fences, false>(segment, summary, before, ends);
         tiles.put(thread, y, tile, segment);
       } else if (prefixes.holds_carry() && ledger.checkpoints.length > 0) {
         *ledger.checkpoints.at(chunk.strip, tile + 1, seat.column) = prefixes.carry();

@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "gradkern/backends/device/logcumsumexp.hpp"
+#include "gradkern/backends/device/scan/segment_grad.hpp"
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::device {
@@ -68,15 +69,20 @@ struct GradientKernel {
       const Value before_dy =
           exclusive ? make_inclusive(inputs, upstream, tiles.row_ends(tile)) : 0;
       const RowEnds ends = Tiles::fences ? tiles.row_ends(tile) : 0;
+      const bool wide = needs_wide_sum(upstream);
+      Summary<Value> summary;
       auto before = ExpSum<Value>::empty();
       if (!plan.segments_stand_alone) {
-        const ExpSum<Value> total = open_total(inputs, ends);
+        summary = summarise<Tiles::fences, true>(inputs, ends, !wide);
         if (prefixes.holds_carry()) prefixes.restart(combine(before_chunk, checkpoint));
-        before = prefixes.next(thread, total, ends != 0);
+        before = prefixes.next(thread, summary.open_total, ends != 0);
       }
-      const Trail trail(inputs, upstream, before, before_dy, ends);
+      const Trail<Value, Tiles::steps, Tiles::fences> trail(inputs, upstream, summary, before, ends,
+                                                            wide);
       auto later = Adjoint<Value>::empty();
-      if (!plan.segments_stand_alone) later = adjoints.next(thread, trail.adjoint(), ends != 0);
+      if (!plan.segments_stand_alone) {
+        later = adjoints.next(thread, trail.adjoint(before, before_dy), ends != 0);
+      }
       if (dx) tiles.put(thread, dx, tile, trail.gradient(later));
     }
     if (!dx && adjoints.holds_carry()) {

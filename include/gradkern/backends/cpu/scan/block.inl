@@ -1,61 +1,113 @@
 // The arithmetic on a block of packs, in which every lane scans rows of its own.
+//
+// `Single` says that a block has one column, whose state then stays in registers.
 
-/// Calls `visit(index, before, step, after)` for each step of the column that starts at `index`,
-/// and `rest(total)` after each stretch. The carry goes on to the end of the block only if `more`
-/// follows.
-template <class Lane, class Visit, class Rest>
-GRADKERN_LANE void walk_forwards(const Lane* x, std::int64_t index, const Block& block,
-                                 Carry<Lane>& carry, bool more, const Visit& visit,
-                                 const Rest& rest) {
-  const std::int64_t columns = block.columns;
-  for (int left = block.steps; left > 0; left -= scan_tuning::stretch_steps) {
-    ExpSum<Lane> total = carry.total;
-    Lane own_sum(0);
-    const std::int64_t end = index + std::min(left, scan_tuning::stretch_steps) * columns;
-    for (; index != end; index += columns) {
-      const ExpSum<Lane> before = total;
-      const Rebase<Lane> step = append(total, x[index]);
-      own_sum = mul_add(own_sum, step.own_weight(), step.other_weight());
-      visit(index, before, step, total);
+/// A total that takes one element at a time, and goes into its carry after each stretch of them.
+template <class Lane>
+struct RunningTotal {
+  ExpSum<Lane> total;
+  Lane stretch_sum;
+  Carry<Lane> carry;
+
+  GRADKERN_LANE static RunningTotal from(const ExpSum<Lane>& start) {
+    return {start, Lane(0), Carry<Lane>::from(start)};
+  }
+
+  /// Calls `visit(before, step, after)`. Both branches give the same bits where the shift stays.
+  template <class Visit>
+  GRADKERN_LANE void add(Lane x, const Visit& visit) {
+    const ExpSum<Lane> before = total;
+    const Lane rise = x - total.shift;
+    if (__builtin_expect(all(rise <= Lane(shift_slack)), 1)) {
+      const Rebase<Lane> step{Mask<Lane>(false), exp_of_gap(rise)};
+      total.sum += step.factor;
+      stretch_sum += step.factor;
+      visit(before, step, total);
+    } else {
+      const Rebase<Lane> step = append(total, x);
+      stretch_sum = mul_add(stretch_sum, step.own_weight(), step.other_weight());
+      visit(before, step, total);
     }
-    rest(total);
-    if (more || left > scan_tuning::stretch_steps) carry.add({total.shift, own_sum});
+  }
+
+  GRADKERN_LANE void end_stretch() {
+    carry.add({total.shift, stretch_sum});
+    total.sum = carry.total.sum;
+    stretch_sum = 0;
+  }
+};
+
+/// The states of a block's columns.
+template <bool Single, class State>
+class Columns {
+ public:
+  GRADKERN_LANE Columns(State* states, const Block& block)
+      : states_(states), count_(block.columns), only_(*states) {}
+
+  GRADKERN_LANE int count() const { return Single ? 1 : count_; }
+  GRADKERN_LANE State& operator[](int column) {
+    if constexpr (Single) return only_;
+    return states_[column];
+  }
+  GRADKERN_LANE void save() const {
+    if constexpr (Single) *states_ = only_;
+  }
+
+ private:
+  State* states_;
+  int count_;
+  State only_;
+};
+
+/// Adds one line of a block, from pack `index` on, to the totals. Calls `visit(index, before, step,
+/// after)` for each pack and `mark(column, total)` at the end of each stretch.
+template <bool Single, class Lane, int Streams, class Visit, class Mark>
+GRADKERN_LANE void walk_forwards(const Lane* x, std::int64_t index, const Block& block,
+                                 Columns<Single, RunningTotal<Lane>>& totals,
+                                 const Lookahead<Lane::width, Streams>& ahead, const Visit& visit,
+                                 const Mark& mark) {
+  constexpr int stretch_steps = scan_tuning::stretch_steps;
+  const int phase = static_cast<int>(block.first_step % stretch_steps);
+  for (int step = 0; step < block.steps;) {
+    for (const int end = std::min(block.steps, step + stretch_steps - phase); step < end; ++step) {
+      for (int column = 0; column < totals.count(); ++column, ++index) {
+        ahead.fetch(index, Single ? 0 : step);
+        totals[column].add(x[index], [&](const auto&... states) { visit(index, states...); });
+      }
+    }
+    for (int column = 0; column < totals.count(); ++column) {
+      mark(column, totals[column].total);
+      if ((step + phase) % stretch_steps == 0) totals[column].end_stretch();
+    }
   }
 }
 
-/// Adds each column of `x` to its carry.
-template <class Lane>
-void total_block(const Lane* x, const Block& block, Carry<Lane>* carries) {
-  const std::int64_t columns = block.columns;
-  for (int column = 0; column < block.columns; ++column) {
-    for (int first = 0; first < block.steps; first += scan_tuning::stretch_steps) {
-      const Lane* stretch = x + (first * columns + column);
-      const int steps = std::min(block.steps - first, scan_tuning::stretch_steps);
-      Lane peak(-Limits<Scalar<Lane>>::infinity);
-      for (int step = 0; step < steps; ++step) peak = max(stretch[step * columns], peak);
-      ExpSum<Lane> total{peak, 0};
-      for (int step = 0; step < steps; ++step) append_below(total, stretch[step * columns]);
-      carries[column].add(total);
-    }
-  }
+template <bool Single, class Lane>
+void total_block(const Lane* x, const Block block, RunningTotal<Lane>* states,
+                 const Lookahead<Lane::width, 1>& ahead) {
+  Columns<Single, RunningTotal<Lane>> totals(states, block);
+  const auto ignore = [](const auto&...) {};
+  walk_forwards(x, 0, block, totals, ahead, ignore, ignore);
+  totals.save();
 }
 
 /// Turns x into y. The logarithms get a loop of their own, to shorten the chains of dependence.
-template <bool Exclusive, class Lane>
-void scan_block(Lane* x, Lane* shifts, const Block block, Carry<Lane>* carries, bool more) {
+template <bool Single, bool Exclusive, class Lane>
+void scan_block(Lane* x, Lane* shifts, const Block block, RunningTotal<Lane>* states,
+                const Lookahead<Lane::width, 2>& ahead) {
+  Columns<Single, RunningTotal<Lane>> totals(states, block);
+  const auto keep = [=](std::int64_t index, const ExpSum<Lane>& before,
+                        const Rebase<Lane>& /*step*/, const ExpSum<Lane>& after) {
+    shifts[index] = Exclusive ? before.shift : after.shift;
+    x[index] = Exclusive ? before.sum : after.sum;
+  };
   for (int line = 0; line < block.lines; ++line) {
-    for (int column = 0; column < block.columns; ++column) {
-      Carry<Lane> carry = carries[column];
-      walk_forwards(
-          x, line * block.steps * block.columns + column, block, carry, more,
-          [=](std::int64_t index, const ExpSum<Lane>& before, const Rebase<Lane>& /*step*/,
-              const ExpSum<Lane>& after) {
-            shifts[index] = Exclusive ? before.shift : after.shift;
-            x[index] = Exclusive ? before.sum : after.sum;
-          },
-          [](const ExpSum<Lane>& /*total*/) {});
-      if (more) carries[column] = carry;
+    for (int column = 0; line > 0 && column < totals.count(); ++column) {
+      totals[column] = RunningTotal<Lane>::from(ExpSum<Lane>::empty());
     }
+    walk_forwards(x, line * block.steps * totals.count(), block, totals, ahead, keep,
+                  [](const auto&...) {});
   }
+  totals.save();
   for (int i = 0; i < block.packs(); ++i) x[i] = logarithm(ExpSum<Lane>{shifts[i], x[i]});
 }

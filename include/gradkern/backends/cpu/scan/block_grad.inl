@@ -1,102 +1,121 @@
 // The gradient on a block of packs. The walk forwards turns x and dy into footprints, in place, and
 // the walk back turns dy's buffer into dx.
 
+/// The state of one column on the way back.
 template <class Lane>
-using AdjointCarry = Carry<Lane, WideSum<Lane>>;
+struct RunningAdjoint {
+  Carry<Lane, WideSum<Lane>> carry;
+  /// With the carry, and of the present stretch alone.
+  WalkBack<Lane> walk;
+  WalkBack<Lane> stretch;
+  /// The quotient of an exclusive scan's first dy, which belongs to the block before.
+  Lane overhang;
 
-/// One column of one line of a block.
-template <class Lane>
-class Trail {
- public:
-  GRADKERN_LANE Trail(Lane* x, Lane* dy, const Block& block) : x_(x), dy_(dy), block_(block) {}
-
-  /// `start` is the total of the steps before the block.
-  GRADKERN_LANE void lay(const ExpSum<Lane>& start, bool exclusive) {
-    const std::int64_t columns = block_.columns;
-    overhang_ = 0;
-    if (exclusive) {
-      // Each dy belongs to the total one step earlier.
-      overhang_ = select(start.sum > 0, divide_by_sum(dy_[0], start.sum), Lane(0));
-      for (int step = 1; step < block_.steps; ++step)
-        dy_[(step - 1) * columns] = dy_[step * columns];
-      dy_[(block_.steps - 1) * columns] = 0;
-    }
-    Lane largest(0);
-    auto carry = Carry<Lane>::from(start);
-    Lane* const x = x_;
-    Lane* const dy = dy_;
-    shifts_[0] = start.shift;
-    Lane* shift = shifts_;
-    walk_forwards(
-        x, 0, block_, carry, false,
-        [&](std::int64_t index, const ExpSum<Lane>& /*before*/, const Rebase<Lane>& step,
-            const ExpSum<Lane>& after) {
-          const Footprint<Lane> print = footprint(after, step, x[index], dy[index]);
-          x[index] = print.link;
-          dy[index] = print.quotient;
-          largest = max(abs(print.quotient), largest);
-        },
-        [&](const ExpSum<Lane>& total) { *++shift = total.shift; });
-    wide_ = any(WideSum<Lane>::needed_for(largest));
+  GRADKERN_LANE void restart(const Adjoint<Lane>& later) {
+    carry = Carry<Lane, WideSum<Lane>>::from(later);
   }
-
-  /// The adjoint goes on to the start of the block only if `more` precedes it.
-  GRADKERN_LANE void retrace(AdjointCarry<Lane>& adjoint, bool more) {
-    if (wide_ || any(adjoint.total.sum.huge != 0)) {
-      walk_back<true>(adjoint, more);
-    } else {
-      walk_back<false>(adjoint, more);
-    }
-  }
-
- private:
-  static constexpr int stretch_steps = scan_tuning::stretch_steps;
-
-  template <bool Wide>
-  GRADKERN_LANE void walk_back(AdjointCarry<Lane>& adjoint, bool more) {
-    const std::int64_t columns = block_.columns;
-    const Lane* const x = x_;
-    Lane* const dy = dy_;
-    std::int64_t index = block_.steps * columns;
-    for (int stretch = (block_.steps - 1) / stretch_steps; stretch >= 0; --stretch) {
-      auto walk = WalkBack<Lane, Wide>::from(adjoint.total, shifts_[stretch + 1]);
-      WalkBack<Lane, Wide> own{};
-      while (index != stretch * stretch_steps * columns) {
-        index -= columns;
-        const Footprint<Lane> print{x[index], dy[index]};
-        walk.pass(print);
-        own.pass(print);
-        dy[index] = walk.gradient(print);
-      }
-      if (stretch > 0) {
-        adjoint.add({-shifts_[stretch], own.total()});
-      } else if (more) {
-        adjoint.add({-shifts_[0], own.total() + WideSum<Lane>::of(overhang_)});
-      }
-    }
-  }
-
-  /// At the start of each stretch, and at the end of the last.
-  Lane shifts_[scan_tuning::gradient_block_packs / stretch_steps + 1];
-  Lane overhang_;
-  Lane* x_;
-  Lane* dy_;
-  Block block_;
-  bool wide_ = false;
 };
 
-/// `starts` and `adjoints` have an entry for each column.
+/// The buffers of one block. The last three have an entry for each column.
 template <class Lane>
-void gradient_block(Lane* x, Lane* dy, const Block block, const ExpSum<Lane>* starts,
-                    AdjointCarry<Lane>* adjoints, bool exclusive, bool more) {
+struct Trail {
+  Lane* x;
+  Lane* dy;
+  /// Each column's shift at the start of the block, and then at the end of each stretch.
+  Lane* shifts;
+  const ExpSum<Lane>* starts;
+  RunningTotal<Lane>* totals;
+  RunningAdjoint<Lane>* adjoints;
+};
+
+/// Each dy of an exclusive scan belongs to the total one step earlier.
+template <class Lane>
+GRADKERN_LANE void make_inclusive(const Trail<Lane>& trail, int first, const Block& block) {
+  Lane* const dy = trail.dy + first;
+  for (int column = 0; column < block.columns; ++column) {
+    const Lane sum = trail.starts[column].sum;
+    trail.adjoints[column].overhang = select(sum > 0, divide_by_sum(dy[column], sum), Lane(0));
+  }
+  const int last_step = (block.steps - 1) * block.columns;
+  for (int i = 0; i < last_step; ++i) dy[i] = dy[i + block.columns];
+  for (int column = 0; column < block.columns; ++column) dy[last_step + column] = 0;
+}
+
+/// Returns whether the walk back needs wide sums.
+template <bool Single, class Lane>
+GRADKERN_LANE bool lay_trail(const Trail<Lane>& trail, int first, const Block& block,
+                             const Lookahead<Lane::width, 3>& ahead) {
+  Columns<Single, RunningTotal<Lane>> totals(trail.totals, block);
+  Lane* const x = trail.x;
+  Lane* const dy = trail.dy;
+  Lane* shift = trail.shifts;
+  for (int column = 0; column < totals.count(); ++column) {
+    totals[column] = RunningTotal<Lane>::from(trail.starts[column]);
+    *shift++ = trail.starts[column].shift;
+  }
+  Lane largest(0);
+  walk_forwards(
+      x, first, block, totals, ahead,
+      [&](std::int64_t index, const ExpSum<Lane>& /*before*/, const Rebase<Lane>& step,
+          const ExpSum<Lane>& after) {
+        largest = max(abs(dy[index]), largest);
+        const Footprint<Lane> print = footprint(after, step, x[index], dy[index]);
+        x[index] = print.link;
+        dy[index] = print.quotient;
+      },
+      [&](int /*column*/, const ExpSum<Lane>& total) { *shift++ = total.shift; });
+  return any(WideSum<Lane>::needed_for(largest));
+}
+
+/// The adjoints go on to the start of the block only if `more` precedes it.
+template <bool Single, bool Wide, class Lane>
+GRADKERN_LANE void retrace(const Trail<Lane>& trail, int first, const Block& block, bool more) {
+  constexpr int stretch_steps = scan_tuning::stretch_steps;
+  Columns<Single, RunningAdjoint<Lane>> adjoints(trail.adjoints, block);
+  const int columns = adjoints.count();
+  const Lane* const x = trail.x + first;
+  Lane* const dy = trail.dy + first;
+  int index = block.steps * columns;
+  for (int stretch = (block.steps - 1) / stretch_steps; stretch >= 0; --stretch) {
+    const Lane* shifts = trail.shifts + stretch * columns;
+    for (int column = 0; column < columns; ++column) {
+      RunningAdjoint<Lane>& adjoint = adjoints[column];
+      adjoint.walk = WalkBack<Lane>::from(adjoint.carry.total, shifts[columns + column]);
+      adjoint.stretch = {};
+    }
+    while (index > stretch * stretch_steps * columns) {
+      for (int column = columns - 1; column >= 0; --column) {
+        --index;
+        const Footprint<Lane> print{x[index], dy[index]};
+        adjoints[column].walk.template pass<Wide>(print);
+        adjoints[column].stretch.template pass<Wide>(print);
+        dy[index] = adjoints[column].walk.template gradient<Wide>(print);
+      }
+    }
+    for (int column = 0; (stretch > 0 || more) && column < columns; ++column) {
+      RunningAdjoint<Lane>& adjoint = adjoints[column];
+      const Lane overhang = stretch > 0 ? Lane(0) : adjoint.overhang;
+      adjoint.carry.add({-shifts[column], adjoint.stretch.total(overhang)});
+    }
+  }
+  if (more) adjoints.save();
+}
+
+template <bool Single, class Lane>
+void gradient_block(const Trail<Lane> trail, const Block block, bool exclusive, bool more,
+                    const Lookahead<Lane::width, 3>& ahead) {
   for (int line = 0; line < block.lines; ++line) {
-    for (int column = 0; column < block.columns; ++column) {
-      const int first = line * block.steps * block.columns + column;
-      Trail<Lane> trail(x + first, dy + first, block);
-      trail.lay(starts[column], exclusive);
-      AdjointCarry<Lane> adjoint = adjoints[column];
-      trail.retrace(adjoint, more);
-      if (more) adjoints[column] = adjoint;
+    const int first = line * block.steps * block.columns;
+    if (exclusive) make_inclusive(trail, first, block);
+    bool wide = lay_trail<Single>(trail, first, block, ahead);
+    for (int column = 0; column < (Single ? 1 : block.columns); ++column) {
+      if (line > 0) trail.adjoints[column].restart(Adjoint<Lane>::empty());
+      wide |= any(trail.adjoints[column].carry.total.sum.huge != 0);
+    }
+    if (wide) {
+      retrace<false, true>(trail, first, block, more);
+    } else {
+      retrace<Single, false>(trail, first, block, more);
     }
   }
 }

@@ -3,7 +3,6 @@
 /// Step k of column c of line g is pack (g * steps + k) * columns + c of the buffer.
 struct Block {
   std::int64_t first_step;
-  int first_column;
   int lines;
   int steps;
   int columns;
@@ -41,14 +40,38 @@ class Bundle {
   }
 
   int columns() const { return columns_; }
-  /// How many of the columns a block has.
-  int slice() const { return plan_.across ? scan_tuning::slice_packs : columns_; }
 
-  Block block(std::int64_t index, int first_column) const {
+  Block block(std::int64_t index) const {
     const std::int64_t first = index * plan_.block_steps;
-    return {first, first_column, plan_.lines_per_lane,
+    return {first, plan_.lines_per_lane,
             static_cast<int>(std::min<std::int64_t>(plan_.block_steps, plan_.piece_steps - first)),
-            std::min(slice(), columns_ - first_column)};
+            columns_};
+  }
+
+  /// The memory of block `index`. Beyond either end, that of the next bundle's block `entry`.
+  Stream<lanes> stream(ScanOperand operand, const T* data, std::int64_t index,
+                       std::int64_t entry = 0) const {
+    const auto bytes = [](std::int64_t count) {
+      return static_cast<std::uintptr_t>(count) * sizeof(T);
+    };
+    const bool beyond = index < 0 || index >= plan_.blocks;
+    const Block next{(beyond ? entry : index) * plan_.block_steps, 0, 0, 0};
+    const std::uintptr_t base =
+        reinterpret_cast<std::uintptr_t>(data) + (beyond ? bytes(plan_.next_bundle[operand]) : 0);
+    const std::int64_t stride = plan_.elements.loops[0].stride[operand];
+    Stream<lanes> stream;
+    if (plan_.across) {
+      std::fill_n(stream.starts, lanes, base + bytes(corner(operand, next)));
+      stream.per_pack = bytes(columns_ > 1 ? plan_.side.stride[operand] * lanes : stride);
+      stream.per_step = bytes(stride) - static_cast<std::uintptr_t>(columns_) * stream.per_pack;
+      return stream;
+    }
+    for (int lane = 0; lane < lanes; ++lane) {
+      stream.starts[lane] = base + bytes(start(operand, lane, next) - lane * stride);
+    }
+    stream.per_pack = bytes(stride);
+    stream.per_step = 0;
+    return stream;
   }
 
   /// What lies past the end of a row adds nothing to any sum.
@@ -109,13 +132,17 @@ class Bundle {
     return pieces_[lane] * plan_.piece_steps + block.first_step;
   }
 
+  std::int64_t start(ScanOperand operand, int lane, const Block& block) const {
+    return plan_.origin[operand] + starts_[lane][operand] +
+           first_step(lane, block) * columns_ * plan_.elements.loops[0].stride[operand];
+  }
+
   Runs<lanes> runs(ScanOperand operand, const Block& block) const {
     Runs<lanes> runs;
     runs.stride = plan_.elements.loops[0].stride[operand];
     runs.spacing = 1;
     for (int lane = 0; lane < lanes; ++lane) {
-      runs.starts[lane] = plan_.origin[operand] + starts_[lane][operand] +
-                          first_step(lane, block) * columns_ * runs.stride;
+      runs.starts[lane] = start(operand, lane, block);
       runs.lengths[lane] = length(lane, block) * columns_;
     }
     return runs;
@@ -138,12 +165,9 @@ class Bundle {
 
   std::int64_t corner(ScanOperand operand, const Block& block) const {
     return plan_.origin[operand] + starts_[0][operand] +
-           first_step(0, block) * plan_.elements.loops[0].stride[operand] +
-           std::int64_t{block.first_column} * lanes * plan_.side.stride[operand];
+           first_step(0, block) * plan_.elements.loops[0].stride[operand];
   }
-  int rows_in(const Block& block, int column) const {
-    return std::min(rows_ - (block.first_column + column) * lanes, lanes);
-  }
+  int rows_in(int column) const { return std::min(rows_ - column * lanes, lanes); }
 
   void read_across(ScanOperand operand, const T* data, const Block& block, Real<T> fill,
                    Lane* buffer) const {
@@ -153,7 +177,7 @@ class Bundle {
     if (side != 1) {
       for (int column = 0; column < block.columns; ++column) {
         Runs<lanes> runs{{}, {}, stride, block.columns};
-        for (int lane = 0; lane < rows_in(block, column); ++lane) {
+        for (int lane = 0; lane < rows_in(column); ++lane) {
           runs.starts[lane] = corner(operand, block) + (column * lanes + lane) * side;
           runs.lengths[lane] = count;
         }
@@ -162,7 +186,7 @@ class Bundle {
       return;
     }
     const int last = block.columns - 1;
-    const int last_rows = rows_in(block, last);
+    const int last_rows = rows_in(last);
     const std::int64_t first = corner(operand, block);
     for (int step = 0; step < count; ++step) {
       const T* from = data + (first + step * stride);
@@ -176,20 +200,18 @@ class Bundle {
     const std::int64_t stride = plan_.elements.loops[0].stride[scan_output];
     const std::int64_t side = plan_.side.stride[scan_output];
     const std::int64_t first = corner(scan_output, block);
-    const int columns = block.columns;
+    const int last = block.columns - 1;
+    const int last_rows = rows_in(last);
     const int count = length(0, block);
-    const int rows = rows_ - block.first_column * lanes;
     for (int step = 0; step < count; ++step) {
-      for (int column = 0; column < columns; ++column) {
-        T* to = data + (first + step * stride + column * lanes * side);
-        const int left = std::min(rows - column * lanes, lanes);
-        if (side != 1) {
-          store_strided(to, side, left, *buffer++);
-        } else if (left == lanes) {
-          store(to, *buffer++);
-        } else {
-          store_first(to, left, *buffer++);
-        }
+      T* to = data + (first + step * stride);
+      if (side == 1) {
+        for (int column = 0; column < last; ++column, to += lanes) store(to, *buffer++);
+        store_first(to, last_rows, *buffer++);
+        continue;
+      }
+      for (int column = 0; column <= last; ++column) {
+        store_strided(to + column * lanes * side, side, rows_in(column), *buffer++);
       }
     }
   }

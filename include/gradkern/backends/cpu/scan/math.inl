@@ -13,6 +13,11 @@ GRADKERN_LANE Lane divide_by_sum(Lane x, Lane sum) {
   return x / sum;
 }
 
+template <RealLane Lane>
+GRADKERN_LANE Lane at_least(Lane floor, Lane x) {
+  return max(floor, x);
+}
+
 #include "gradkern/math/exp_log.inl"
 
 template <RealLane Lane>
@@ -23,6 +28,10 @@ template <RealLane Lane>
 GRADKERN_LANE Lane log_of_sum(Lane sum) {
   return log_polynomial(sum);
 }
+
+/// Large, so that a step seldom moves the shift of any lane. A logarithm this far from its shift
+/// costs 4 eps.
+inline constexpr float shift_slack = 7;
 
 #include "gradkern/math/exp_sum.inl"
 #include "gradkern/math/exp_sum_grad.inl"

@@ -24,10 +24,13 @@ inline constexpr int block_packs = 256;
 inline constexpr int gradient_block_packs = 2048;
 /// Wider lines fill enough of their packs when taken across.
 inline constexpr int most_interleaved = 31;
-/// Packs that a block takes from each row of a panel.
-inline constexpr int slice_packs = 4;
-/// A panel's rows are at most a page, and at least two slices where threads share them.
-inline constexpr int widest_panel_bytes = 4096;
+/// Packs in a panel. Wider ones have longer runs of memory, and more state to keep in L1.
+inline constexpr int panel_packs = 32;
+/// Steps in a block of a panel, which then fits L1. A transposed x needs whole cache lines instead.
+inline constexpr int panel_steps = 8;
+inline constexpr int transposed_panel_steps = 32;
+/// The gradient's checkpoints are two packs for each block, and must be small beside the tensor.
+inline constexpr int gradient_panel_steps = 64;
 /// Cutting rows costs another pass over x, so it is for fewer packs of rows than these.
 inline constexpr int few_packs_along = 8;
 inline constexpr int few_packs_across = 16;
@@ -58,12 +61,13 @@ struct ScanPlan {
   std::int64_t pieces = 1;
   std::int64_t piece_steps;
   int block_steps;
+  /// In each bundle.
+  std::int64_t blocks;
   std::int64_t bundles;
+  /// How far the next bundle usually is, for prefetching.
+  Offsets<3> next_bundle;
 
-  std::int64_t blocks() const { return ceil_div(piece_steps, block_steps); }
-  int block_packs() const {
-    return lines_per_lane * block_steps * (across ? scan_tuning::slice_packs : columns);
-  }
+  int block_packs() const { return lines_per_lane * block_steps * columns; }
   /// Entries in a table of the pieces' totals.
   std::int64_t table_size() const { return pieces > 1 ? bundles * columns : 0; }
   std::int64_t grain() const {
@@ -74,7 +78,6 @@ struct ScanPlan {
 /// What the plan depends on, apart from the layout. The results don't depend on `threads`.
 struct ScanJob {
   int lanes;
-  int element_bytes;
   int threads;
   bool gradient;
 };
@@ -100,14 +103,17 @@ inline void plan_across(ScanPlan& plan, const ScanLayout<3>& layout, const ScanJ
     plan.piece_steps = wide_piece_steps;
     plan.pieces = ceil_div(plan.steps, plan.piece_steps);
   }
-  plan.block_steps = static_cast<int>(
-      std::min<std::int64_t>(plan.steps, job.gradient ? 2 * stretch_steps : stretch_steps));
+  const int block_steps = job.gradient                    ? gradient_panel_steps
+                          : plan.side.stride[scan_x] == 1 ? panel_steps
+                                                          : transposed_panel_steps;
+  plan.block_steps = static_cast<int>(std::min<std::int64_t>(plan.steps, block_steps));
 
+  // Threads get equal numbers of panels, and panels share few cache lines.
+  constexpr int panel_multiple = 4;
   const std::int64_t others = plan.lines.count * plan.pieces;
-  const std::int64_t panels =
-      std::max(ceil_div(packs * job.lanes * job.element_bytes, widest_panel_bytes),
-               ceil_div(job.threads, others));
-  plan.columns = static_cast<int>(round_up(ceil_div(packs, panels), slice_packs));
+  const std::int64_t panels = round_up(ceil_div(packs, panel_packs), ceil_div(job.threads, others));
+  plan.columns =
+      static_cast<int>(std::min(round_up(ceil_div(packs, panels), panel_multiple), packs));
   plan.panels = ceil_div(packs, plan.columns);
   plan.bundles = others * plan.panels;
 }
@@ -169,6 +175,16 @@ inline ScanPlan plan_bundles(ScanLayout<3> layout, const ScanJob& job) {
     plan_across(plan, layout, job);
   } else {
     plan_along(plan, layout, job);
+  }
+  plan.blocks = ceil_div(plan.piece_steps, plan.block_steps);
+  for (const ScanOperand operand : {scan_x, scan_dy, scan_output}) {
+    const std::int64_t piece = plan.piece_steps * layout.steps.loops[0].stride[operand];
+    const std::int64_t lines = plan.lines_per_lane * plan.lines.loops[0].stride[operand];
+    const std::int64_t next = plan.pieces > 1 ? piece : lines;
+    plan.next_bundle[operand] = !plan.across ? next * job.lanes
+                                : plan.panels > 1
+                                    ? plan.side.stride[operand] * plan.columns * job.lanes
+                                    : next;
   }
   return plan;
 }

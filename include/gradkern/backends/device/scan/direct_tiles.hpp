@@ -6,9 +6,11 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "gradkern/backends/device/lane.hpp"
+#include "gradkern/backends/device/scan/intrinsics.hpp"
 #include "gradkern/backends/device/scan/layout.hpp"
-#include "gradkern/backends/device/scan/segment.hpp"
 #include "gradkern/backends/device/scan/tuning.hpp"
+#include "gradkern/backends/device/vector.hpp"
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::device::scan {
@@ -25,7 +27,7 @@ class DirectTiles {
   using Layout = DirectLayout;
   using Value = Real<T>;
   static constexpr int steps = direct_segment_bytes / static_cast<int>(sizeof(Value));
-  using Values = Segment<Value, steps>;
+  using Values = Vector<Value, steps>;
   static constexpr bool fences = false;
 
   template <class Thread>
@@ -42,9 +44,13 @@ class DirectTiles {
 
   GRADKERN_DEVICE void trim(Chunk& /*chunk*/) const {}
 
+  /// Neighbouring rows share cache lines, so each thread asks for a different step.
   template <class Thread>
-  GRADKERN_DEVICE void request(const Thread& /*thread*/, ScanOperand /*operand*/, const T* /*data*/,
-                               int /*tile*/) const {}
+  GRADKERN_DEVICE void request(const Thread& thread, ScanOperand operand, const T* data,
+                               int tile) const {
+    const std::int64_t step = start(tile) + lane_of(thread) % steps;
+    if (step < steps_.extent) prefetch(data + (row_[operand] + step * steps_.stride[operand]));
+  }
 
   /// The steps past the end of the row add nothing to any sum.
   template <class Thread>

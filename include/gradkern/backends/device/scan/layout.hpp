@@ -13,15 +13,16 @@
 
 namespace gradkern::detail::device::scan {
 
-/// Divides by multiplying, while dividend * divisor is under 2^31.
+/// Half the instructions of a Divisor, for dividends under 2^11 and divisors up to 2^9.
 struct SmallDivisor {
+  static constexpr int shift = 20;
   std::uint32_t multiplier;
 
-  static SmallDivisor of(std::int64_t divisor) {
-    return {static_cast<std::uint32_t>(ceil_div(std::int64_t{1} << 31, divisor))};
+  static SmallDivisor of(int divisor) {
+    return {static_cast<std::uint32_t>(ceil_div(1 << shift, divisor))};
   }
   GRADKERN_DEVICE int divide(int dividend) const {
-    return static_cast<int>(std::uint64_t{multiplier} * static_cast<std::uint32_t>(dividend) >> 31);
+    return static_cast<int>(multiplier * static_cast<std::uint32_t>(dividend) >> shift);
   }
 };
 

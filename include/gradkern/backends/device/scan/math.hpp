@@ -29,6 +29,11 @@ template <std::floating_point T>
 GRADKERN_DEVICE T divide_by_sum(T x, T sum) {
   return x * inverse(sum);
 }
+template <std::floating_point T>
+GRADKERN_DEVICE T at_least(T floor, T x) {
+  return x < floor ? floor : x;
+}
+inline constexpr bool has_fused_mul_add = true;
 
 #define GRADKERN_LANE GRADKERN_DEVICE
 #include "gradkern/math/exp_log.inl"
@@ -65,6 +70,9 @@ GRADKERN_DEVICE T log_of_sum(T sum) {
   return accurate::log(sum);
 #endif
 }
+
+/// Small, because a shift can fall behind by this much at each level of a tree.
+inline constexpr float shift_slack = 0.5F;
 
 #include "gradkern/math/exp_sum.inl"
 #include "gradkern/math/exp_sum_grad.inl"

@@ -132,7 +132,7 @@ inline Plan<StagedLayout> plan_staged(const Job& job, const ScanLayout<3>& scan,
   const std::int64_t extent = layout.lines.loops[0].extent;
   const int vector_width = 16 / job.element_bytes;
   layout.buffer_bytes = ranks * (segment_steps * lanes * job.element_bytes + 16);
-  layout.by_rank = SmallDivisor::of(std::int64_t{segment_steps} * lanes);
+  layout.by_rank = SmallDivisor::of(segment_steps * lanes);
   layout.first_element = layout.reverse ? (segment_steps - 1) * lanes : 0;
   layout.element_step = layout.reverse ? -lanes : lanes;
 
@@ -175,13 +175,14 @@ inline Plan<StagedLayout> plan_staged(const Job& job, const ScanLayout<3>& scan,
     }
   }
 
-  if (layout.lines_per_strip > 1) layout.by_line = SmallDivisor::of(layout.elements.count);
+  const bool packed = layout.lines_per_strip > 1;
+  layout.by_line = Divisor(packed ? layout.elements.count : 1);
   for (const ScanOperand operand : {scan_x, scan_dy, scan_output}) {
-    layout.line_gap[operand] = layout.lines.loops[0].stride[operand] -
-                               layout.elements.count * layout.elements.loops[0].stride[operand];
-    layout.contiguous[operand] = layout.elements.rank == 1 &&
-                                 layout.elements.loops[0].stride[operand] == 1 &&
-                                 (layout.lines_per_strip == 1 || layout.line_gap[operand] == 0);
+    const std::int64_t stride = layout.elements.loops[0].stride[operand];
+    layout.line_gap[operand] =
+        packed ? layout.lines.loops[0].stride[operand] - layout.elements.count * stride : 0;
+    layout.contiguous[operand] =
+        layout.elements.rank == 1 && stride == 1 && layout.line_gap[operand] == 0;
   }
   layout.strips_per_loop = ceil_div(extent, layout.lines_per_strip);
   const Seating seating = make_seating(job, lanes, 1, levels);

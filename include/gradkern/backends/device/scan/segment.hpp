@@ -1,43 +1,94 @@
 #pragma once
 
-// What one thread does with the steps in its registers.
+// What one thread does with the steps in its registers, for the forward pass.
 
-#include <cstddef>
-
+#include "gradkern/backends/device/scan/intrinsics.hpp"
 #include "gradkern/backends/device/scan/layout.hpp"
 #include "gradkern/backends/device/scan/math.hpp"
+#include "gradkern/backends/device/vector.hpp"
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::device::scan {
 
-template <class Real, int Steps>
-struct Segment {
-  Real values[std::size_t{Steps}];
-
-  GRADKERN_DEVICE Real& operator[](int step) { return values[step]; }
-  GRADKERN_DEVICE Real operator[](int step) const { return values[step]; }
-};
-
 GRADKERN_DEVICE bool ends_at(RowEnds ends, int step) { return (ends & 1U << step) != 0; }
 
-/// The sum of exp(x) over the steps whose row goes on past the segment.
-template <class Real, int Steps>
-GRADKERN_DEVICE ExpSum<Real> open_total(Segment<Real, Steps> x, RowEnds ends) {
-  Real peak = -Limits<Real>::infinity;
-  GRADKERN_UNROLL
-  for (int step = 0; step < Steps; ++step) {
-    if (ends >= 1U << step) x[step] = -Limits<Real>::infinity;
-    peak = max(peak, x[step]);
-  }
-  ExpSum<Real> total{peak, 0};
-  GRADKERN_UNROLL
-  for (int step = 0; step < Steps; ++step) append_below(total, x[step]);
-  return total;
+/// Keeps the compiler from testing each bit once for several loops, and holding all the answers in
+/// registers. Without `Fences` the loops test nothing.
+template <bool Fences>
+GRADKERN_DEVICE RowEnds afresh(RowEnds ends) {
+  return Fences ? opaque(ends) : 0;
 }
 
+template <class Real>
+struct Summary {
+  /// The sum of exp(x) over the steps whose row goes on past the segment.
+  ExpSum<Real> open_total = ExpSum<Real>::empty();
+  /// One shift, `peak`, serves every step, and x has been replaced by exp(x - peak).
+  bool smooth = false;
+  Real peak = 0;
+};
+
+/// With `MarkMasks`, a masked element of a smooth segment becomes negative, but too small to count.
+template <bool Fences, bool MarkMasks, class Real, int Steps>
+GRADKERN_DEVICE Summary<Real> summarise(Vector<Real, Steps>& x, RowEnds ends, bool may_be_smooth) {
+  // The logarithm of a sum this far below its shift is still good to 16 eps.
+  constexpr Real smooth_range = 11;
+  constexpr Real mask = -Limits<Real>::infinity;
+  const RowEnds inner_ends = ends & ~(1U << (Steps - 1));
+  ExpSum<Real> total = ExpSum<Real>::empty();
+  GRADKERN_UNROLL
+  for (int step = 0; step < Steps; ++step) {
+    if (inner_ends < 1U << step) total.shift = max(total.shift, x[step]);
+  }
+  const bool smooth = may_be_smooth && inner_ends == 0 && x[0] >= total.shift - smooth_range;
+  const RowEnds closed = afresh<Fences>(inner_ends);
+  GRADKERN_UNROLL
+  for (int step = 0; step < Steps; ++step) {
+    const Real term = exp_of_gap(gap(x[step], total.shift));
+    if (closed < 1U << step) total.sum += term;
+    if (smooth)
+      x[step] = MarkMasks && identical(x[step], mask) ? -Limits<Real>::smallest_normal : term;
+  }
+  return {select(ends == inner_ends, total, ExpSum<Real>::empty()), smooth, total.shift};
+}
+
+/// The totals along a smooth segment.
+template <class Real>
+class SmoothRun {
+ public:
+  GRADKERN_DEVICE SmoothRun(ExpSum<Real> before, Real peak)
+      : shift_(before.shift), step_(rebase(shift_, peak)), base_(before.sum * step_.own_weight()) {}
+
+  GRADKERN_DEVICE Rebase<Real> step() const { return step_; }
+  GRADKERN_DEVICE Real shift() const { return shift_; }
+
+  GRADKERN_DEVICE ExpSum<Real> add(Real term) {
+    own_ += term;
+    return {shift_, mul_add(own_, step_.other_weight(), base_)};
+  }
+
+ private:
+  Real shift_;
+  Rebase<Real> step_;
+  Real base_;
+  Real own_ = 0;
+};
+
 /// Turns x into y, given the total before the segment.
-template <bool Exclusive, class Real, int Steps>
-GRADKERN_DEVICE void scan_segment(Segment<Real, Steps>& x, ExpSum<Real> total, RowEnds ends) {
+template <bool Fences, bool Exclusive, class Real, int Steps>
+GRADKERN_DEVICE void scan_segment(Vector<Real, Steps>& x, const Summary<Real>& summary,
+                                  ExpSum<Real> total, RowEnds ends) {
+  if (summary.smooth) {
+    SmoothRun<Real> run(total, summary.peak);
+    GRADKERN_UNROLL
+    for (int step = 0; step < Steps; ++step) {
+      const ExpSum<Real> before = total;
+      total = run.add(x[step]);
+      x[step] = logarithm(Exclusive ? before : total);
+    }
+    return;
+  }
+  ends = afresh<Fences>(ends);
   GRADKERN_UNROLL
   for (int step = 0; step < Steps; ++step) {
     const ExpSum<Real> before = total;
@@ -46,84 +97,5 @@ GRADKERN_DEVICE void scan_segment(Segment<Real, Steps>& x, ExpSum<Real> total, R
     if (ends_at(ends, step)) total = ExpSum<Real>::empty();
   }
 }
-
-/// Restates an exclusive scan's gradient as an inclusive one's: each dy belongs to the total one
-/// step earlier, and nothing sums the last element of a row. Returns the dy that leaves the
-/// segment.
-template <class Real, int Steps>
-GRADKERN_DEVICE Real make_inclusive(Segment<Real, Steps>& x, Segment<Real, Steps>& dy,
-                                    RowEnds ends) {
-  const Real first = dy[0];
-  GRADKERN_UNROLL
-  for (int step = 0; step < Steps; ++step) {
-    dy[step] = step + 1 < Steps && !ends_at(ends, step) ? dy[(step + 1) % Steps] : 0;
-    if (ends_at(ends, step)) x[step] = -Limits<Real>::infinity;
-  }
-  return first;
-}
-
-/// The walk forwards over a segment, and the two walks back: one for the adjoint that it passes to
-/// the segments before it, and one for dx once the adjoint from those after it is known.
-template <class Real, int Steps>
-class Trail {
- public:
-  /// `total` is of the steps before the segment, and `total_dy` is the dy that belongs to it.
-  GRADKERN_DEVICE Trail(const Segment<Real, Steps>& x, const Segment<Real, Steps>& dy,
-                        ExpSum<Real> total, Real total_dy, RowEnds ends)
-      : ends_(ends),
-        first_shift_(total.shift),
-        overhang_(total.sum > 0 ? divide_by_sum(total_dy, total.sum) : 0) {
-    Real largest = 0;
-    GRADKERN_UNROLL
-    for (int step = 0; step < Steps; ++step) {
-      const Rebase<Real> taken = append(total, x[step]);
-      footprints_[step] = footprint(total, taken, x[step], dy[step]);
-      largest = max(largest, abs(footprints_[step].quotient));
-      if (ends_at(ends, step)) total = ExpSum<Real>::empty();
-    }
-    last_shift_ = total.shift;
-    wide_ = WideSum<Real>::needed_for(largest);
-  }
-
-  GRADKERN_DEVICE Adjoint<Real> adjoint() const {
-    const WideSum<Real> sum = wide_ ? own_sum<true>() : own_sum<false>();
-    return {-first_shift_, sum + WideSum<Real>::of(overhang_)};
-  }
-
-  GRADKERN_DEVICE Segment<Real, Steps> gradient(Adjoint<Real> later) const {
-    if (wide_ || later.sum.huge != 0) return walk_back<true>(later);
-    return walk_back<false>(later);
-  }
-
- private:
-  template <bool Wide>
-  GRADKERN_DEVICE WideSum<Real> own_sum() const {
-    WalkBack<Real, Wide> walk{};
-    GRADKERN_UNROLL
-    for (int step = Steps - 1; step >= 0; --step) {
-      walk.pass(footprints_[step], ends_at(ends_, step));
-    }
-    return walk.total();
-  }
-
-  template <bool Wide>
-  GRADKERN_DEVICE Segment<Real, Steps> walk_back(Adjoint<Real> later) const {
-    auto walk = WalkBack<Real, Wide>::from(later, last_shift_);
-    Segment<Real, Steps> dx;
-    GRADKERN_UNROLL
-    for (int step = Steps - 1; step >= 0; --step) {
-      walk.pass(footprints_[step], ends_at(ends_, step));
-      dx[step] = walk.gradient(footprints_[step]);
-    }
-    return dx;
-  }
-
-  Footprint<Real> footprints_[std::size_t{Steps}];
-  RowEnds ends_;
-  Real first_shift_;
-  Real overhang_;
-  Real last_shift_;
-  bool wide_;
-};
 
 }  // namespace gradkern::detail::device::scan

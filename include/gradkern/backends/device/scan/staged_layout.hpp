@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "gradkern/backends/device/divisor.hpp"
 #include "gradkern/backends/device/scan/layout.hpp"
 #include "gradkern/core/loop_nest.hpp"
 
@@ -28,8 +29,8 @@ struct StagedLayout {
   int lines_per_strip;
   std::int64_t strips_per_loop;
   /// From a position to its line in the strip.
-  SmallDivisor by_line;
-  /// From where a line would go on to where the next one starts.
+  Divisor by_line;
+  /// From where a line would go on to where the next one in the strip starts.
   Offsets<3> line_gap;
   /// A bit at every multiple of `steps`.
   RowEnds row_pattern;

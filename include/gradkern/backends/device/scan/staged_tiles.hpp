@@ -5,9 +5,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
-#include "gradkern/backends/device/scan/local_copy.hpp"
-#include "gradkern/backends/device/scan/segment.hpp"
+#include "gradkern/backends/device/lane.hpp"
+#include "gradkern/backends/device/scan/intrinsics.hpp"
 #include "gradkern/backends/device/scan/staged_layout.hpp"
 #include "gradkern/backends/device/scan/tuning.hpp"
 #include "gradkern/backends/device/vector.hpp"
@@ -22,7 +23,7 @@ class StagedTiles {
   using Layout = StagedLayout;
   using Value = Real<T>;
   static constexpr int steps = staged_segment_bytes / static_cast<int>(sizeof(Value));
-  using Values = Segment<Value, steps>;
+  using Values = Vector<Value, steps>;
   static constexpr bool fences = true;
 
   template <class Thread>
@@ -176,31 +177,39 @@ class StagedTiles {
     const std::int64_t first = window_step(tile) * seating_.lanes;
     const int begin = first < 0 ? -static_cast<int>(first) : 0;
     const int end = static_cast<int>(min<std::int64_t>(positions_ - first, size));
-    const int lane = lane_of(thread);
+    const int lane = opaque(lane_of(thread));
     data += layout_.origin[operand] + start_[operand];
 
     if (layout_.contiguous[operand] && is_aligned(data + first)) {
       using GlobalWords = std::conditional_t<std::is_const_v<Element>, const Words, Words>;
-      data += first;
+      auto* global = reinterpret_cast<GlobalWords*>(data + first) + lane;
+      if (seating_.lanes == 1 && begin == 0 && end == size) {
+        // The commonest case, where every address is a constant away from the first.
+        auto* local = reinterpret_cast<Words*>(at(staged, lane * vector_width));
+        GRADKERN_UNROLL
+        for (int vector = 0; vector < vectors * Thread::width; vector += Thread::width) {
+          copy(global + vector, local + (vector + vector / vectors));
+        }
+        return;
+      }
       const int inner_begin = min((begin + vector_width - 1) & -vector_width, end);
       const int inner_end = max(end & -vector_width, inner_begin);
-      auto* global = reinterpret_cast<GlobalWords*>(data) + lane;
       GRADKERN_UNROLL
       for (int pass = 0; pass < vectors; ++pass) {
         const int position = (pass * Thread::width + lane) * vector_width;
+        auto* local = reinterpret_cast<Words*>(at(staged, position));
         if (static_cast<unsigned>(position - inner_begin) <
             static_cast<unsigned>(inner_end - inner_begin)) {
-          copy(global + pass * Thread::width, reinterpret_cast<Words*>(at(staged, position)));
+          copy(global + pass * Thread::width, local);
         }
       }
       const int edge = begin + lane + (begin + lane < inner_begin ? 0 : inner_end - inner_begin);
-      if (edge < end) copy(data + edge, at(staged, edge));
+      if (edge < end) copy(data + (first + edge), at(staged, edge));
     } else if (layout_.elements.rank == 1) {
       const std::int64_t stride = layout_.elements.loops[0].stride[operand];
       data += (first + begin + lane) * stride;
       for (int position = begin + lane; position < end; position += Thread::width) {
-        const auto line =
-            static_cast<unsigned>(layout_.by_line.divide(static_cast<int>(first + position)));
+        const auto line = layout_.by_line.quotient(static_cast<std::uint32_t>(first + position));
         copy(data + line * layout_.line_gap[operand], at(staged, position));
         data += Thread::width * stride;
       }

@@ -4,16 +4,10 @@ namespace gradkern::detail::device::scan {
 
 inline constexpr int max_group_threads = 512;
 
-#ifndef STAGED_BYTES
-#define STAGED_BYTES 128
-#endif
-#ifndef DIRECT_BYTES
-#define DIRECT_BYTES 64
-#endif
 /// The registers that a thread spends on a segment, in bytes. Long segments amortise the scan
 /// across threads. A direct segment holds only one row, so short axes would waste a longer one.
-inline constexpr int staged_segment_bytes = STAGED_BYTES;
-inline constexpr int direct_segment_bytes = DIRECT_BYTES;
+inline constexpr int staged_segment_bytes = 128;
+inline constexpr int direct_segment_bytes = 64;
 
 /// Measured on an H100.
 struct Tuning {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Copies into local memory that, where the device can, pass through no register and don't wait.
+// What NVIDIA devices offer for moving tiles, and what other devices do instead.
 
 #include <cstdint>
 
@@ -8,6 +8,16 @@
 
 namespace gradkern::detail::device::scan {
 
+/// Keeps the compiler from computing what depends on `value` early, and holding it in registers.
+template <class Integer>
+GRADKERN_DEVICE Integer opaque(Integer value) {
+#if defined(__CUDA_ARCH__)
+  asm volatile("" : "+r"(value));
+#endif
+  return value;
+}
+
+/// Where the device can, the copy passes through no register and doesn't wait.
 template <class T>
 GRADKERN_DEVICE void start_copy(T* local, const T* global) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
@@ -24,6 +34,13 @@ GRADKERN_DEVICE void start_copy(T* local, const T* global) {
   {
     *local = *global;
   }
+}
+
+/// Starts to bring memory into the cache.
+GRADKERN_DEVICE void prefetch([[maybe_unused]] const void* global) {
+#if defined(__CUDA_ARCH__)
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
+#endif
 }
 
 /// Waits for the copies that this thread has started.
