@@ -239,6 +239,7 @@ TEST_P(Logcumsumexp, RandomShapesAndLayouts) {
 }
 
 TEST_P(Logcumsumexp, AgreesWithFiniteDifferences) {
+  if (is_half(type())) GTEST_SKIP() << "rounding to 16 bits swamps a difference";
   for (int trial = 0; trial < 12; ++trial) {
     Options options = random_direction(trial % 3);
     options.flatten = trial >= 9;

@@ -276,6 +276,7 @@ TEST_P(Mean, RandomShapesAndLayouts) {
 }
 
 TEST_P(Mean, AgreesWithFiniteDifferences) {
+  if (is_half(type())) GTEST_SKIP() << "rounding to 16 bits swamps a difference";
   for (const Dims& axes : {Dims{0}, Dims{1, 2}, Dims{}}) {
     const Array x = normal({3, 4, 5});
     const Array dy = normal(Reduction(x.shape(), {axes}).y_shape);

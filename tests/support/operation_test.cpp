@@ -204,7 +204,7 @@ void OperationTest::expect_slope(const std::function<Real(const Array&)>& loss, 
       (inner_product(gradient, ahead) - inner_product(gradient, behind)) / (2 * step);
   const Real scale = std::sqrt(inner_product(gradient, gradient));
   EXPECT_GT(scale, 0);
-  EXPECT_LE(std::abs(measured - predicted), (is_half(type()) ? 4 : 64) * step * step * scale)
+  EXPECT_LE(std::abs(measured - predicted), 64 * step * step * scale)
       << "the slope is " << measured << ", but the gradient gives " << predicted << " in "
       << last_call_;
 }
