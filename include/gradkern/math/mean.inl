@@ -4,7 +4,7 @@
 /// if the other did: by then, the tiny terms that it lost don't matter.
 template <class Lane>
 struct GuardedSum {
-  static constexpr Scalar<Lane> scale = 0x1p-64;
+  static constexpr Scalar<Lane> scale = 0x1p-64F;
   Lane plain;
   Lane scaled;
 
