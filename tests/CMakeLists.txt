@@ -107,5 +107,12 @@ if(GRADKERN_HIP)
   gradkern_test_backend(hip gradkern::hip)
 endif()
 if(GRADKERN_XPU)
-  gradkern_test_backend(xpu gradkern::xpu)
+  # Intel's CPU device vectorises an optimised kernel at its first launch, which at these widths
+  # takes up to minutes each. It emulates the sub-groups of an unoptimised one, in about a second.
+  set(GRADKERN_TEST_XPU_FLAGS -O0 CACHE STRING "How the SYCL kernels are optimised: -O2 for a GPU")
+  add_library(gradkern_test_xpu_flags INTERFACE)
+  set(flags "SHELL:${GRADKERN_TEST_XPU_FLAGS} -fsycl-device-code-split=per_kernel")
+  target_compile_options(gradkern_test_xpu_flags INTERFACE ${flags})
+  target_link_options(gradkern_test_xpu_flags INTERFACE ${flags})
+  gradkern_test_backend(xpu gradkern::xpu gradkern_test_xpu_flags)
 endif()
