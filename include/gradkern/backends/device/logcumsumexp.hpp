@@ -5,7 +5,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <type_traits>
 
 #include "gradkern/backends/device/context.hpp"
 #include "gradkern/backends/device/scan/direct_tiles.hpp"
@@ -21,10 +20,6 @@ namespace gradkern::detail::device {
 namespace scan {
 
 template <class T, class Layout>
-using TilesFor =
-    std::conditional_t<std::is_same_v<Layout, StagedLayout>, StagedTiles<T>, DirectTiles<T>>;
-
-template <class T, class Layout>
 struct ForwardKernel {
   static constexpr int max_threads = max_group_threads;
   Plan<Layout> plan;
@@ -36,7 +31,7 @@ struct ForwardKernel {
 
   template <class Thread>
   GRADKERN_DEVICE void operator()(const Thread& thread, std::int64_t group) const {
-    using Tiles = TilesFor<T, Layout>;
+    using Tiles = typename Layout::template Tiles<T>;
     auto* local = static_cast<std::byte*>(thread.local_memory());
     const Seat seat = plan.seating.seat(thread);
     Chunk chunk = plan.schedule.chunk(group);
@@ -89,14 +84,15 @@ template <class Runtime, class T>
 void run(DeviceContext<Runtime>& context, const LogcumsumexpProblem<T>& problem,
          const scan::Tuning& tuning = {}) {
   const scan::Job job = scan::make_job<T>(context.limits(), false, tuning);
-  scan::with_plan(job, with_dy(problem), [&]<class Layout>(const scan::Plan<Layout>& plan) {
-    const auto ledger =
-        scan::Ledger<Real<T>>::open(context, plan.schedule, plan.seating.columns(), false);
-    scan::ForwardKernel<T, Layout> kernel{plan, ledger, problem.x, nullptr, problem.exclusive};
-    if (plan.schedule.chunks > 1) context.launch(plan.shape(job), kernel);
-    kernel.y = problem.y;
-    context.launch(plan.shape(job), kernel);
-  });
+  scan::with_plan<Real<T>>(
+      job, with_dy(problem), [&]<class Layout>(const scan::Plan<Layout>& plan) {
+        const auto ledger =
+            scan::Ledger<Real<T>>::open(context, plan.schedule, plan.seating.columns(), false);
+        scan::ForwardKernel<T, Layout> kernel{plan, ledger, problem.x, nullptr, problem.exclusive};
+        if (plan.schedule.chunks > 1) context.launch(plan.shape(job), kernel);
+        kernel.y = problem.y;
+        context.launch(plan.shape(job), kernel);
+      });
 }
 
 }  // namespace gradkern::detail::device

@@ -27,7 +27,7 @@ struct GradientKernel {
 
   template <class Thread>
   GRADKERN_DEVICE void operator()(const Thread& thread, std::int64_t group) const {
-    using Tiles = TilesFor<T, Layout>;
+    using Tiles = typename Layout::template Tiles<T>;
     using Value = Real<T>;
     using Prefixes = PrefixScan<Value, Tiles::fences>;
     auto* local = static_cast<std::byte*>(thread.local_memory());
@@ -97,7 +97,7 @@ template <class Runtime, class T>
 void run(DeviceContext<Runtime>& context, const LogcumsumexpGradProblem<T>& problem,
          const scan::Tuning& tuning = {}) {
   const scan::Job job = scan::make_job<T>(context.limits(), true, tuning);
-  scan::with_plan(job, problem, [&]<class Layout>(const scan::Plan<Layout>& plan) {
+  scan::with_plan<Real<T>>(job, problem, [&]<class Layout>(const scan::Plan<Layout>& plan) {
     const LaunchShape shape = plan.shape(job);
     const auto ledger =
         scan::Ledger<Real<T>>::open(context, plan.schedule, plan.seating.columns(), true);

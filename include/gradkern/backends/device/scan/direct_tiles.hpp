@@ -9,24 +9,30 @@
 #include "gradkern/backends/device/lane.hpp"
 #include "gradkern/backends/device/scan/intrinsics.hpp"
 #include "gradkern/backends/device/scan/layout.hpp"
-#include "gradkern/backends/device/scan/tuning.hpp"
 #include "gradkern/backends/device/vector.hpp"
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::device::scan {
 
+template <class T, int Steps>
+class DirectTiles;
+
+template <int Steps>
 struct DirectLayout {
+  template <class T>
+  using Tiles = DirectTiles<T, Steps>;
+
   /// Each strip has the next `columns` of these.
   LoopNest<3> rows;
   Loop<3> steps;
 };
 
-template <class T>
+template <class T, int Steps>
 class DirectTiles {
  public:
-  using Layout = DirectLayout;
+  using Layout = DirectLayout<Steps>;
   using Value = Real<T>;
-  static constexpr int steps = direct_segment_bytes / static_cast<int>(sizeof(Value));
+  static constexpr int steps = Steps;
   using Values = Vector<Value, steps>;
   static constexpr bool fences = false;
 

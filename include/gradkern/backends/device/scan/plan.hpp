@@ -78,25 +78,32 @@ inline int even_levels(std::int64_t needed, int most) {
   return static_cast<int>(ceil_div(needed, ceil_div(needed, most)));
 }
 
-inline Plan<DirectLayout> plan_direct(const Job& job, const ScanLayout<3>& scan) {
-  const int width = job.limits.sub_group_width;
-  const int segment_steps = direct_segment_bytes / job.value_bytes;
-  const int lanes = job.tuning.direct_lanes;
-  const std::int64_t level_steps = width / lanes * segment_steps;
-  const std::int64_t needed = ceil_div(scan.steps.count, level_steps);
-  const int boards = static_cast<int>(job.limits.local_bytes) / (job.board_bytes * lanes);
+/// The threads of a work-group that walks a strip: more than `fewest` if the device has them spare.
+inline int walking_threads(const Job& job, std::int64_t strips, int fewest) {
+  if (too_few(job, strips)) return job.tuning.split_threads;
+  const std::int64_t spare =
+      std::int64_t{job.limits.compute_units} * job.tuning.busy_threads / strips;
+  return static_cast<int>(std::clamp<std::int64_t>(spare, fewest, max_group_threads));
+}
 
-  const int levels = even_levels(
-      needed, std::min({job.tuning.direct_levels, max_group_threads / width, boards - 1}));
+template <int Steps>
+Plan<DirectLayout<Steps>> plan_direct(const Job& job, const ScanLayout<3>& scan) {
+  const int width = job.limits.sub_group_width;
+  const int lanes = job.tuning.direct_lanes;
+  const std::int64_t needed = ceil_div(scan.steps.count, std::int64_t{width} / lanes * Steps);
+  const int boards = static_cast<int>(job.limits.local_bytes) / (job.board_bytes * lanes);
+  const int threads =
+      walking_threads(job, ceil_div(scan.rows.count, lanes), job.tuning.direct_threads);
+  const int levels = even_levels(needed, std::min(threads / width, boards - 1));
   const int teams =
-      std::max(std::min(job.tuning.direct_threads / width / levels, boards / (levels + 1)), 1);
+      std::max(std::min(job.tuning.team_threads / width / levels, boards / (levels + 1)), 1);
   const Seating seating = make_seating(job, lanes, teams, levels);
   const std::int64_t strips = ceil_div(scan.rows.count, seating.columns());
   return {{scan.rows, scan.steps.loops[0]},
           seating,
           make_schedule(job, seating, strips, ceil_div(needed, levels)),
           0,
-          scan.steps.count <= segment_steps};
+          scan.steps.count <= Steps};
 }
 
 /// The parts of a StagedLayout that don't depend on the size of a tile.
@@ -154,7 +161,8 @@ inline Plan<StagedLayout> plan_staged(const Job& job, const ScanLayout<3>& scan,
   if (needed > most_levels) {
     // The next tile arrives while this one is worked on, so the output needs a buffer of its own.
     layout.output_buffer = layout.buffers++;
-    levels = even_levels(needed, levels_within(job.tuning.walking_threads, layout.buffers));
+    const int threads = walking_threads(job, layout.lines.count, job.tuning.staged_threads);
+    levels = even_levels(needed, levels_within(threads, layout.buffers));
   } else {
     // The smallest tile that whole lines fill well, or else the fullest.
     constexpr double well_filled = 0.85;
@@ -194,7 +202,7 @@ inline Plan<StagedLayout> plan_staged(const Job& job, const ScanLayout<3>& scan,
 }
 
 /// Calls `launch` with the plan that suits the layout.
-template <class Launch>
+template <class Value, class Launch>
 void with_plan(const Job& job, ScanLayout<3> scan, Launch launch) {
   scan.rows.sort_by_stride(scan_output);
   const std::int64_t inner = scan.rows.loops[0].extent;
@@ -206,10 +214,12 @@ void with_plan(const Job& job, ScanLayout<3> scan, Launch launch) {
   const LoopNest<3> lines = lanes > 1 ? scan.rows.outer() : scan.rows;
   const std::int64_t run = lines.loops[0].extent * lanes * scan.steps.count;
   const bool scraps = lines.rank > 1 && run < job.limits.sub_group_width * 4;
-  if (scan.steps.rank == 1 && (across || scraps)) {
-    launch(plan_direct(job, scan));
-  } else {
+  if (scan.steps.rank > 1 || !(across || scraps)) {
     launch(plan_staged(job, scan, lanes));
+  } else if (scan.steps.count <= stub_steps) {
+    launch(plan_direct<stub_steps>(job, scan));
+  } else {
+    launch(plan_direct<direct_segment_bytes / int{sizeof(Value)}>(job, scan));
   }
 }
 

@@ -10,10 +10,16 @@
 
 namespace gradkern::detail::device::scan {
 
+template <class T>
+class StagedTiles;
+
 /// A *line* is one row, or a few whose steps interleave in memory. A strip is one long line, or as
 /// many short ones as fit a tile, end to end. Its elements are numbered by *position*, in the order
 /// of the output's addresses, whichever way the scan runs.
 struct StagedLayout {
+  template <class T>
+  using Tiles = StagedTiles<T>;
+
   LoopNest<3> lines;
   /// The elements of one line. Only a flattened view has more than one loop.
   LoopNest<3> elements;
