@@ -39,9 +39,9 @@ struct RunningTotal {
 
 /// The states of a block's columns.
 template <bool Single, class State>
-class Columns {
+class ColumnStates {
  public:
-  GRADKERN_LANE Columns(State* states, const Block& block)
+  GRADKERN_LANE ColumnStates(State* states, const Block& block)
       : states_(states), count_(block.columns), only_(*states) {}
 
   GRADKERN_LANE int count() const { return Single ? 1 : count_; }
@@ -63,7 +63,7 @@ class Columns {
 /// after)` for each pack and `mark(column, total)` at the end of each stretch.
 template <bool Single, class Lane, int Streams, class Visit, class Mark>
 GRADKERN_LANE void walk_forwards(const Lane* x, std::int64_t index, const Block& block,
-                                 Columns<Single, RunningTotal<Lane>>& totals,
+                                 ColumnStates<Single, RunningTotal<Lane>>& totals,
                                  const Lookahead<Lane::width, Streams>& ahead, const Visit& visit,
                                  const Mark& mark) {
   constexpr int stretch_steps = scan_tuning::stretch_steps;
@@ -85,7 +85,7 @@ GRADKERN_LANE void walk_forwards(const Lane* x, std::int64_t index, const Block&
 template <bool Single, class Lane>
 void total_block(const Lane* x, const Block block, RunningTotal<Lane>* states,
                  const Lookahead<Lane::width, 1>& ahead) {
-  Columns<Single, RunningTotal<Lane>> totals(states, block);
+  ColumnStates<Single, RunningTotal<Lane>> totals(states, block);
   const auto ignore = [](const auto&...) {};
   walk_forwards(x, 0, block, totals, ahead, ignore, ignore);
   totals.save();
@@ -95,7 +95,7 @@ void total_block(const Lane* x, const Block block, RunningTotal<Lane>* states,
 template <bool Single, bool Exclusive, class Lane>
 void scan_block(Lane* x, Lane* shifts, const Block block, RunningTotal<Lane>* states,
                 const Lookahead<Lane::width, 2>& ahead) {
-  Columns<Single, RunningTotal<Lane>> totals(states, block);
+  ColumnStates<Single, RunningTotal<Lane>> totals(states, block);
   const auto keep = [=](std::int64_t index, const ExpSum<Lane>& before,
                         const Rebase<Lane>& /*step*/, const ExpSum<Lane>& after) {
     shifts[index] = Exclusive ? before.shift : after.shift;

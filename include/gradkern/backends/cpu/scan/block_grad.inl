@@ -45,7 +45,7 @@ GRADKERN_LANE void make_inclusive(const Trail<Lane>& trail, int first, const Blo
 template <bool Single, class Lane>
 GRADKERN_LANE bool lay_trail(const Trail<Lane>& trail, int first, const Block& block,
                              const Lookahead<Lane::width, 3>& ahead) {
-  Columns<Single, RunningTotal<Lane>> totals(trail.totals, block);
+  ColumnStates<Single, RunningTotal<Lane>> totals(trail.totals, block);
   Lane* const x = trail.x;
   Lane* const dy = trail.dy;
   Lane* shift = trail.shifts;
@@ -71,7 +71,7 @@ GRADKERN_LANE bool lay_trail(const Trail<Lane>& trail, int first, const Block& b
 template <bool Single, bool Wide, class Lane>
 GRADKERN_LANE void retrace(const Trail<Lane>& trail, int first, const Block& block, bool more) {
   constexpr int stretch_steps = scan_tuning::stretch_steps;
-  Columns<Single, RunningAdjoint<Lane>> adjoints(trail.adjoints, block);
+  ColumnStates<Single, RunningAdjoint<Lane>> adjoints(trail.adjoints, block);
   const int columns = adjoints.count();
   const Lane* const x = trail.x + first;
   Lane* const dy = trail.dy + first;
