@@ -52,13 +52,14 @@ template <class Runtime, class T, bool Vectors>
 void run(DeviceContext<Runtime>& context, const EighProblem<T, Vectors>& problem) {
   using E = Entry<T>;
   const int n = static_cast<int>(problem.n);
-  const bool fits = eigh_group_bytes<E>(n, 1) <= context.limits().local_bytes;
+  const std::int64_t resident = resident_matrices<E>(context.limits(), n, 1);
   const EighPlan plan = plan_eigh<E>(context.limits(), n, problem.batch.count, Vectors);
   if constexpr (vendor_library<Runtime>::available) {
-    if (!fits || vendor_is_faster<E>(n, problem.batch.count, Vectors)) {
+    if (resident == 0 || context.vendor().template solves_faster<T>(
+                             context.limits(), Vectors, n, problem.batch.count, resident)) {
       return solve_with_vendor(context, problem);
     }
-  } else if (!fits) {
+  } else if (resident == 0) {
     return solve_in_groups<false>(context, problem, plan);
   }
   solve_in_groups<true>(context, problem, plan);

@@ -1,7 +1,6 @@
 #pragma once
 
-// Which strategy solves an eigenproblem, and with what shape. The numbers are from sweeps on an
-// H100; docs/performance.md has the results.
+// How our own kernel lays out an eigenproblem. The numbers are from sweeps on an H100.
 
 #include <algorithm>
 #include <cstddef>
@@ -23,29 +22,35 @@ struct EighPlan {
   bool bisect;
 };
 
-/// Leaves room for the sub-group that computes the sweeps.
-inline constexpr int most_team_threads = 256;
-
+/// How many matrices a multiprocessor holds, in work-groups of `matrices`; 0 if one doesn't fit.
 template <class E>
-std::size_t eigh_group_bytes(int n, int matrices) {
-  return static_cast<std::size_t>(EighLayout<E, std::int64_t>(n, matrices).bytes);
+std::int64_t resident_matrices(const DeviceLimits& limits, int n, int matrices) {
+  constexpr std::int64_t reserved_for_each_group = 1024;
+  const std::int64_t bytes =
+      EighLayout<E, std::int64_t>(n, matrices).bytes + reserved_for_each_group;
+  return (static_cast<std::int64_t>(limits.local_bytes) + reserved_for_each_group) / bytes *
+         matrices;
 }
 
 template <class E>
 EighPlan plan_eigh(const DeviceLimits& limits, int n, std::int64_t count, bool vectors) {
-  const int lanes = std::min(static_cast<int>(ceil_div(n, Chunk<E>::size)), most_team_threads);
-  int matrices = 32;
-  while (matrices > 1 && (matrices * lanes > most_team_threads ||
-                          eigh_group_bytes<E>(n, matrices) > limits.local_bytes / 4 ||
-                          count < std::int64_t{matrices} * limits.compute_units)) {
-    matrices /= 2;
-  }
-  return {matrices, lanes, vectors && n > 8, n > 24};
-}
+  // Leaves room in a work-group for the sub-group that computes the sweeps.
+  constexpr int most_lanes = 256;
+  const int lanes = std::min(static_cast<int>(ceil_div(n, Chunk<E>::size)), most_lanes);
 
-template <class E>
-bool vendor_is_faster(int n, std::int64_t count, bool vectors) {
-  return n > (vectors ? 128 : 64) && count < 8;
+  // The more matrices a work-group has, the fuller that sub-group is. The fewer it has, the less
+  // they wait for each other, and the more finely they fill local memory and the device.
+  const auto too_many = [&](int matrices) {
+    const std::int64_t resident = resident_matrices<E>(limits, n, matrices);
+    const bool half_fills_a_sub_group = matrices * lanes >= 2 * limits.sub_group_width;
+    return resident == 0 || matrices * lanes > 128 ||
+           count < std::int64_t{matrices} * limits.compute_units ||
+           (half_fills_a_sub_group &&
+            10 * resident_matrices<E>(limits, n, matrices / 2) > 11 * resident);
+  };
+  int matrices = 32;
+  while (matrices > 1 && too_many(matrices)) matrices /= 2;
+  return {.matrices = matrices, .lanes = lanes, .overlap = vectors && n > 8, .bisect = n > 24};
 }
 
 }  // namespace gradkern::detail::device
