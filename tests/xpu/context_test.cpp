@@ -79,7 +79,8 @@ class Xpu : public testing::Test {
     Gate gate(queue);
     queue.copy(input.data(), x.data(), 9, gate.event());
     keep_diagonal();  // would never return if it waited for the queue
-    queue.copy(y.data(), output.data(), 9);
+    // Not queue.copy, which icpx 2025.3 lets past a barrier that is waiting for a host task.
+    queue.submit([&](sycl::handler& handler) { handler.copy(y.data(), output.data(), 9); });
     gate.open();
     context.synchronize();
     EXPECT_EQ(output, (std::vector<float>{1, 0, 0, 0, 5, 0, 0, 0, 9}));
