@@ -34,15 +34,16 @@ struct ForwardKernel {
     using Tiles = typename Layout::template Tiles<T>;
     auto* local = static_cast<std::byte*>(thread.local_memory());
     const Seat seat = plan.seating.seat(thread);
-    Chunk chunk = plan.schedule.chunk(group);
+    Chunk chunk = plan.chunk(group);
     const Tiles tiles(thread, plan.layout, plan.seating, seat, chunk.strip, local);
     tiles.trim(chunk);
     PrefixScan<Real<T>, Tiles::fences> prefixes(plan.seating, seat, local + plan.buffer_bytes);
 
+    const bool writes = plan.stub || y;
     // Nothing comes after the last tile of a strip, so its total isn't needed.
-    const int end_tile = y ? chunk.end_tile : min(chunk.end_tile, plan.schedule.tiles - 1);
+    const int end_tile = writes ? chunk.end_tile : min(chunk.end_tile, plan.schedule.tiles - 1);
     if (chunk.first_tile < end_tile) tiles.request(thread, scan_x, x, chunk.first_tile);
-    if (y && chunk.index > 0) {
+    if (writes && chunk.index > 0) {
       prefixes.add_all(thread, ledger.chunk_totals.at(chunk.strip, 0, seat.column),
                        plan.seating.columns(), chunk.index);
     }
@@ -52,11 +53,11 @@ struct ForwardKernel {
       const RowEnds ends = Tiles::fences ? tiles.row_ends(tile) : 0;
       Summary<Real<T>> summary;
       auto before = ExpSum<Real<T>>::empty();
-      if (!plan.segments_stand_alone) {
+      if (plan.needs_scans()) {
         summary = summarise<Tiles::fences, false>(segment, ends, true);
         before = prefixes.next(thread, summary.open_total, ends != 0);
       }
-      if (y) {
+      if (writes) {
         exclusive ? scan_segment<Tiles::fences, true>(segment, summary, before, ends)
                   : scan_segment<Tiles::fences, false>(segment, summary, before, ends);
         tiles.put(thread, y, tile, segment);
@@ -64,7 +65,7 @@ struct ForwardKernel {
         *ledger.checkpoints.at(chunk.strip, tile + 1, seat.column) = prefixes.carry();
       }
     }
-    if (!y && prefixes.holds_carry() && ledger.chunk_totals.length > 0) {
+    if (!writes && prefixes.holds_carry() && ledger.chunk_totals.length > 0) {
       *ledger.chunk_totals.at(chunk.strip, chunk.index, seat.column) = prefixes.carry();
     }
   }

@@ -32,8 +32,9 @@ struct GradientKernel {
     using Prefixes = PrefixScan<Value, Tiles::fences>;
     auto* local = static_cast<std::byte*>(thread.local_memory());
     const Seat seat = plan.seating.seat(thread);
-    Chunk chunk = plan.schedule.chunk(group);
-    if (!dx && chunk.index == 0) return;  // its adjoint would go nowhere
+    Chunk chunk = plan.chunk(group);
+    const bool writes = plan.stub || dx;
+    if (!writes && chunk.index == 0) return;  // its adjoint would go nowhere
     const Tiles tiles(thread, plan.layout, plan.seating, seat, chunk.strip, local);
     tiles.trim(chunk);
     local += plan.buffer_bytes;
@@ -49,7 +50,8 @@ struct GradientKernel {
       prefixes.add_all(thread, ledger.chunk_totals.at(chunk.strip, 0, seat.column),
                        plan.seating.columns(), chunk.index);
     }
-    if (const int later = plan.schedule.chunks - 1 - chunk.index; dx && later > 0) {
+    if (const int later = plan.schedule.chunks - 1 - chunk.index;
+        plan.needs_scans() && writes && later > 0) {
       adjoints.add_all(thread, ledger.chunk_adjoints.at(chunk.strip, chunk.index + 1, seat.column),
                        plan.seating.columns(), later);
     }
@@ -72,7 +74,7 @@ struct GradientKernel {
       const bool wide = needs_wide_sum(upstream);
       Summary<Value> summary;
       auto before = ExpSum<Value>::empty();
-      if (!plan.segments_stand_alone) {
+      if (plan.needs_scans()) {
         summary = summarise<Tiles::fences, true>(inputs, ends, !wide);
         if (prefixes.holds_carry()) prefixes.restart(combine(before_chunk, checkpoint));
         before = prefixes.next(thread, summary.open_total, ends != 0);
@@ -80,12 +82,12 @@ struct GradientKernel {
       const Trail<Value, Tiles::steps, Tiles::fences> trail(inputs, upstream, summary, before, ends,
                                                             wide);
       auto later = Adjoint<Value>::empty();
-      if (!plan.segments_stand_alone) {
+      if (plan.needs_scans()) {
         later = adjoints.next(thread, trail.adjoint(before, before_dy), ends != 0);
       }
-      if (dx) tiles.put(thread, dx, tile, trail.gradient(later));
+      if (writes) tiles.put(thread, dx, tile, trail.gradient(later));
     }
-    if (!dx && adjoints.holds_carry()) {
+    if (!writes && adjoints.holds_carry()) {
       *ledger.chunk_adjoints.at(chunk.strip, chunk.index, seat.column) = adjoints.carry();
     }
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "gradkern/backends/device/context.hpp"
 #include "gradkern/backends/device/scan/direct_tiles.hpp"
@@ -36,6 +37,13 @@ struct Plan {
   int buffer_bytes;
   /// No row goes on from one segment to another.
   bool segments_stand_alone;
+
+  // A stub's kernels lose their loops and scans at compile time, and half their registers.
+  static constexpr bool stub = std::is_same_v<Layout, DirectLayout<stub_steps>>;
+  GRADKERN_DEVICE bool needs_scans() const { return !stub && !segments_stand_alone; }
+  GRADKERN_DEVICE Chunk chunk(std::int64_t group) const {
+    return stub ? Chunk{group, 0, 0, 1} : schedule.chunk(group);
+  }
 
   LaunchShape shape(const Job& job) const {
     const int boards = job.board_bytes * (seating.levels + 1) * seating.columns();
