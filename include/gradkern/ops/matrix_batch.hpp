@@ -121,6 +121,7 @@ void report_empty_matrices(C& context, const StatusView& codes) {
   DiagonalGradProblem<Word> problem{};
   problem.dx = reinterpret_cast<Word*>(codes->data());
   problem.rows = problem.columns = {1, {1}};
+  problem.diagonal = {.first_row = 0, .first_column = 1, .length = 0};
   for (int axis = codes->rank() - 1; axis >= 0; --axis) {
     problem.batch.wrap({codes->shape()[axis], {codes->strides()[axis], 0}});
   }
