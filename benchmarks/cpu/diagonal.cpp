@@ -59,7 +59,8 @@ void add_shape(const gk::Dims& shape, const gk::DiagonalOptions& options = last_
   const std::int64_t y_bytes = bytes_of<T>(y_shape);
   const std::int64_t lines_bytes = bytes_of<char>(y_shape) * line_bytes;
   diagonal.add_floor(matrices_inner ? std::min(lines_bytes, bytes_of<T>(shape)) : y_bytes, y_bytes);
-  diagonal_grad.add_floor(y_bytes, bytes_of<T>(shape));
+  const bool sparse = lines_bytes < bytes_of<T>(shape);
+  diagonal_grad.add_floor(y_bytes, bytes_of<T>(shape), sparse ? Written::zeros : Written::numbers);
 }
 
 template <class... Types>

@@ -160,8 +160,8 @@ void Case::add(const std::string& contender, const std::function<void(Run&)>& bo
       ->Unit(benchmark::kMicrosecond);
 }
 
-void Case::add_floor(std::int64_t bytes_read, std::int64_t bytes_written) const {
-  add("floor", [=](Run& run) { run.time(make_traffic(bytes_read, bytes_written)); });
+void Case::add_floor(std::int64_t bytes_read, std::int64_t bytes_written, Written written) const {
+  add("floor", [=](Run& run) { run.time(make_traffic(bytes_read, bytes_written, written)); });
 }
 
 }  // namespace bench

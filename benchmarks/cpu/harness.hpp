@@ -120,7 +120,8 @@ class Case {
 
   /// `contender` is "gradkern" or "eigen".
   void add(const std::string& contender, const std::function<void(Run&)>& body) const;
-  void add_floor(std::int64_t bytes_read, std::int64_t bytes_written) const;
+  void add_floor(std::int64_t bytes_read, std::int64_t bytes_written,
+                 Written written = Written::numbers) const;
 
  private:
   std::string name_;
