@@ -25,7 +25,8 @@
 
 namespace gradkern::detail::cpu {
 
-/// A loop whose ranges go to whichever of its workers asks next.
+/// A loop that is dealt out in ranges. A worker begins with a contiguous share of its own, which is
+/// likely to be in its cache from the last call, and then helps with the other shares.
 struct ParallelLoop {
   void (*call)(const void* body, std::int64_t begin, std::int64_t end, int worker);
   const void* body;
@@ -64,9 +65,22 @@ class Scheduler {
   }
 
  private:
+  struct Share {
+    std::atomic<std::int64_t> next;
+    std::int64_t end;
+  };
+  /// Every worker looks at every share before it leaves. Beyond this many, workers double up.
+  static constexpr int most_shares = 16;
+
   /// A loop that is open to helpers for as long as this lives.
   struct Job {
     Job(Scheduler& owner, const ParallelLoop& opened) : scheduler(owner), loop(opened) {
+      const std::int64_t ranges = (loop.count + loop.range - 1) / loop.range;
+      for (int share = 0; share < share_count; ++share) {
+        shares[share].next.store(ranges * share / share_count * loop.range,
+                                 std::memory_order_relaxed);
+        shares[share].end = std::min(ranges * (share + 1) / share_count * loop.range, loop.count);
+      }
       const std::lock_guard lock(scheduler.mutex_);
       next = scheduler.jobs_;
       scheduler.jobs_ = this;
@@ -77,15 +91,23 @@ class Scheduler {
     ~Job() { scheduler.close(*this); }
 
     void work(int worker) noexcept {
-      for (;;) {
-        const std::int64_t begin = cursor.fetch_add(loop.range, std::memory_order_relaxed);
-        if (begin >= loop.count) return;
-        loop.call(loop.body, begin, std::min(begin + loop.range, loop.count), worker);
+      for (int turn = 0; turn < share_count; ++turn) {
+        Share& share = shares[(worker + turn) % share_count];
+        for (;;) {
+          const std::int64_t begin = share.next.fetch_add(loop.range, std::memory_order_relaxed);
+          if (begin >= share.end) break;
+          loop.call(loop.body, begin, std::min(begin + loop.range, share.end), worker);
+        }
       }
     }
 
     bool wants_help() const {
-      return joined < loop.workers && cursor.load(std::memory_order_relaxed) < loop.count;
+      return joined < loop.workers &&
+             std::any_of(
+                 shares, shares + share_count,
+                 [](const Share& share) {
+                   return share.next.load(std::memory_order_relaxed) < share.end;
+                 });
     }
 
     Scheduler& scheduler;
@@ -93,7 +115,8 @@ class Scheduler {
     std::thread::id caller = std::this_thread::get_id();
     Job* next;
     int joined = 1;
-    std::atomic<std::int64_t> cursor = 0;
+    int share_count = std::min(loop.workers, most_shares);
+    Share shares[most_shares];
     std::atomic<int> running_helpers = 0;
   };
 
