@@ -50,20 +50,10 @@ struct LoopNest {
 
   /// Reorders the loops so that `operand`'s smallest stride is innermost, and merges again.
   void sort_by_stride(int operand) {
-    bool moved = false;
-    for (int sorted = 1; sorted < rank; ++sorted) {
-      const Loop<Operands> loop = loops[sorted];
-      int place = sorted;
-      for (; place > 0 && distance(loop, operand) < distance(loops[place - 1], operand); --place) {
-        loops[place] = loops[place - 1];
-        moved = true;
-      }
-      loops[place] = loop;
+    for (int level = 1; level < rank; ++level) {
+      if (distance(loops[level], operand) < distance(loops[level - 1], operand))
+        return reorder(operand);
     }
-    if (!moved) return;
-    LoopNest merged;
-    for (int level = 0; level < rank; ++level) merged.wrap(loops[level]);
-    *this = merged;
   }
 
   /// The loops around the innermost one.
@@ -95,6 +85,21 @@ struct LoopNest {
   }
 
  private:
+  // Out of line, because most nests are in order already.
+  [[gnu::noinline]] void reorder(int operand) {
+    for (int sorted = 1; sorted < rank; ++sorted) {
+      const Loop<Operands> loop = loops[sorted];
+      int place = sorted;
+      for (; place > 0 && distance(loop, operand) < distance(loops[place - 1], operand); --place) {
+        loops[place] = loops[place - 1];
+      }
+      loops[place] = loop;
+    }
+    LoopNest merged;
+    for (int level = 0; level < rank; ++level) merged.wrap(loops[level]);
+    *this = merged;
+  }
+
   static bool continues(const Loop<Operands>& inner, const Loop<Operands>& outer) {
     for (int operand = 0; operand < Operands; ++operand) {
       // Unsigned, because nothing bounds the strides of an empty tensor.

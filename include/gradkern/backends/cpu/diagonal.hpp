@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "gradkern/backends/cpu/context.hpp"
 #include "gradkern/backends/cpu/simd/macros.hpp"
@@ -13,10 +14,12 @@ namespace gradkern::detail::cpu::inline GRADKERN_FLAGS {
 
 /// Tiles y's innermost loop together with x's, so that neither side's cache lines are half used.
 inline Tiling<2, 2> diagonal_tiling(const LoopNest<2>& elements) {
-  // Of elements that each take a cache line, these fit in the first-level cache.
-  constexpr std::int64_t tile_elements = 512;
-  // Lines a power of two apart share one set of that cache, which holds no more than this.
-  constexpr std::int64_t transposed_lines = 8;
+  // As many cache lines as a thread is woken for, so that each stream is long.
+  constexpr std::int64_t tile_elements = bytes_worth_a_thread / cache_line_bytes;
+  // A transposition fills a cache line's worth of y from each run of x, within the first-level
+  // cache.
+  constexpr std::int64_t transposed_elements = 2048;
+  constexpr std::int64_t transposed_runs = 16;
 
   const auto x_step = [&](int level) { return magnitude(elements.loops[level].stride[0]); };
   int second = 1;
@@ -31,9 +34,11 @@ inline Tiling<2, 2> diagonal_tiling(const LoopNest<2>& elements) {
     if (level != second) tiles.outer.wrap(elements.loops[level]);
   }
   tiles.fit(tile_elements);
-  if (second < elements.rank && x_step(second) < x_step(0)) {
-    tiles.sides[1] = std::min(tiles.loops[1].extent, tile_elements / transposed_lines);
-    tiles.sides[0] = std::min(tiles.loops[0].extent, tile_elements / tiles.sides[1]);
+  if (second < elements.rank && x_step(second) < x_step(0) &&
+      tiles.loops[1].extent >= transposed_runs) {
+    std::swap(tiles.loops[0], tiles.loops[1]);
+    tiles.sides[1] = std::min(tiles.loops[1].extent, transposed_runs);
+    tiles.sides[0] = std::min(tiles.loops[0].extent, transposed_elements / tiles.sides[1]);
   }
   return tiles;
 }
@@ -41,8 +46,7 @@ inline Tiling<2, 2> diagonal_tiling(const LoopNest<2>& elements) {
 template <class Word>
 void run(const CpuContext& context, const DiagonalProblem<Word>& problem) {
   const Tiling<2, 2> tiles = diagonal_tiling(problem.elements);
-  for_each_task(context, tiles.count(), tiles.volume() * cache_line_bytes, [&](std::int64_t index) {
-    const Tile<2, 2> tile = tiles[index];
+  for_each_tile(context, tiles, cache_line_bytes, [&](const Tile<2, 2>& tile) {
     copy_strided(problem.x + tile.at[problem.X], problem.y + tile.at[problem.Y],
                  {tile.extent[0], tiles.loops[0].stride}, {tile.extent[1], tiles.loops[1].stride});
   });

@@ -42,8 +42,8 @@ class MeanPass {
 
   void average_tile(const Tile<2, 2>& tile) {
     if (is_settled(tile)) return;
-    TileSums<T> sums(plan_, tile, scale_);
-    write(tile, sums.sum(x_ + tile.at[MeanPlan::X], 0, plan_.row_count()));
+    TileSums<T> sums(plan_, x_, tile, scale_);
+    write(tile, sums.sum(0, plan_.row_count()));
   }
 
   void average_in_pieces(const CpuContext& context) {
@@ -69,8 +69,8 @@ class MeanPass {
     if (is_settled(tile)) return;
     const std::int64_t begin = piece * plan_.piece_rows;
     const std::int64_t end = std::min(begin + plan_.piece_rows, plan_.row_count());
-    TileSums<T> sums(plan_, tile, scale_);
-    std::copy_n(sums.sum(x_ + tile.at[MeanPlan::X], begin, end), outputs_of(tile), partial);
+    TileSums<T> sums(plan_, x_, tile, scale_);
+    std::copy_n(sums.sum(begin, end), outputs_of(tile), partial);
   }
 
   void join_pieces(const Tile<2, 2>& tile, const Sum* partial, std::int64_t pitch) {

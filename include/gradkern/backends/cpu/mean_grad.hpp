@@ -9,6 +9,7 @@
 #include "gradkern/backends/cpu/context.hpp"
 #include "gradkern/backends/cpu/mean/parts.hpp"
 #include "gradkern/backends/cpu/simd/simd.hpp"
+#include "gradkern/backends/cpu/stream_writer.hpp"
 #include "gradkern/backends/cpu/strided_copy.hpp"
 #include "gradkern/backends/cpu/tiling.hpp"
 #include "gradkern/ops/mean.hpp"

@@ -30,30 +30,31 @@ class MeanGrad {
   explicit MeanGrad(const Problem& problem) : problem_(problem) {
     LoopQueue loops(problem.elements);
     tiles_.loops[Columns] = forwards(loops.pop_if(loops.front().stride[Problem::DY] != 0), start_);
+    const bool groups_inner = loops.front().stride[Problem::DY] != 0;
+    if (groups_inner) tiles_.loops[Groups] = forwards(loops.pop(), start_);
     tiles_.loops[Repeats] = forwards(loops.pop_if(loops.front().stride[Problem::DY] == 0), start_);
-    tiles_.loops[Groups] = forwards(loops.pop(), start_);
+    if (!groups_inner) tiles_.loops[Groups] = forwards(loops.pop(), start_);
     loops.pop_rest_into(tiles_.outer);
 
     auto& sides = tiles_.sides;
     sides[Columns] = std::min(tiles_.loops[Columns].extent, most_quotients);
     const std::int64_t rows = tile_bytes / element_bytes / sides[Columns];
-    sides[Repeats] = std::min(tiles_.loops[Repeats].extent, rows);
-    sides[Groups] = std::min(
-        {tiles_.loops[Groups].extent, rows / sides[Repeats], most_quotients / sides[Columns]});
+    sides[Groups] = std::min(tiles_.loops[Groups].extent, most_quotients / sides[Columns]);
+    sides[Repeats] =
+        std::min(tiles_.loops[Repeats].extent, groups_inner ? rows / sides[Groups] : rows);
+    sides[Groups] = std::min(sides[Groups], rows / sides[Repeats]);
   }
 
   void run(const CpuContext& context) const {
-    for_each_task(context, tiles_.count(), tiles_.volume() * element_bytes,
-                  [this](std::int64_t index) { write(tiles_[index]); });
+    for_each_tile(context, tiles_, element_bytes, [this](const Tile<2, 3>& tile) { write(tile); });
   }
 
  private:
   enum Level { Columns, Repeats, Groups };
   using Word = Bytes<sizeof(T), alignof(T)>;
   static constexpr std::int64_t element_bytes = sizeof(T);
-  /// Half of the first-level cache.
-  static constexpr std::int64_t most_quotients = (16 << 10) / element_bytes;
-  /// Sixteen copies of the longest row repay dividing it.
+  static constexpr std::int64_t most_quotients = StreamWriter::stage_bytes / element_bytes;
+  /// Enough copies of the longest row to repay dividing it.
   static constexpr std::int64_t tile_bytes = 256 << 10;
 
   std::int64_t dx_stride(Level level) const { return tiles_.loops[level].stride[Problem::DX]; }
@@ -77,11 +78,15 @@ class MeanGrad {
                     problem_.count, parts);
 
     if (dx_stride(columns > 1 ? Columns : Repeats) == 1) {
-      write_repetition({reinterpret_cast<const std::byte*>(parts), columns * element_bytes,
-                        reinterpret_cast<std::byte*>(dx), repeats,
-                        dx_stride(Repeats) * element_bytes, groups,
-                        dx_stride(Groups) * element_bytes});
-      return;
+      // Groups that continue the columns are one pattern.
+      const std::int64_t joined = dx_stride(Groups) == columns ? groups : 1;
+      const Repetition job = {
+          reinterpret_cast<const std::byte*>(parts), joined * columns * element_bytes,
+          reinterpret_cast<std::byte*>(dx),          repeats,
+          dx_stride(Repeats) * element_bytes,        groups / joined,
+          dx_stride(Groups) * element_bytes};
+      const bool streams = StreamWriter::suits(problem_.elements.count * element_bytes, false);
+      return streams ? stream_repetition(job) : write_repetition(job);
     }
     for (std::int64_t group = 0; group < groups; ++group) {
       copy_strided(quotients + group * columns, dx + group * dx_stride(Groups),

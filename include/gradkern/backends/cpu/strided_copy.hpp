@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <utility>
 
 #include "gradkern/backends/cpu/simd/macros.hpp"
+#include "gradkern/backends/cpu/tiling.hpp"
 #include "gradkern/core/loop_nest.hpp"
 
 namespace gradkern::detail::cpu::inline GRADKERN_FLAGS {
@@ -11,11 +11,20 @@ namespace gradkern::detail::cpu::inline GRADKERN_FLAGS {
 /// Copies the elements of two loops, whose strides are those of `from` and then those of `to`.
 template <class T>
 void copy_strided(const T* from, T* to, Loop<2> inner, Loop<2> outer) {
-  // Each pass of the inner loop ends in a branch, which is most of the cost of a short one.
-  constexpr std::int64_t short_extent = 4;
-  if (inner.extent < short_extent && outer.extent > inner.extent) std::swap(inner, outer);
-
-  for (std::int64_t line = 0; line < outer.extent; ++line) {
+  const std::int64_t share = outer.extent / read_streams;
+  const std::int64_t from_share = share * outer.stride[0];
+  const std::int64_t to_share = share * outer.stride[1];
+  for (std::int64_t line = 0; line < share; ++line) {
+    for (std::int64_t i = 0; i < inner.extent; ++i) {
+      const T* source = from + line * outer.stride[0] + i * inner.stride[0];
+      T* target = to + line * outer.stride[1] + i * inner.stride[1];
+#pragma GCC unroll 4
+      for (int stream = 0; stream < read_streams; ++stream) {
+        target[stream * to_share] = source[stream * from_share];
+      }
+    }
+  }
+  for (std::int64_t line = share * read_streams; line < outer.extent; ++line) {
     const T* source = from + line * outer.stride[0];
     T* target = to + line * outer.stride[1];
 #pragma GCC unroll 4

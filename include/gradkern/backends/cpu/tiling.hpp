@@ -13,13 +13,16 @@ namespace gradkern::detail::cpu {
 inline constexpr std::int64_t cache_line_bytes = 64;
 
 /// A thread moves this much in about the time that another takes to wake.
-inline constexpr std::int64_t bytes_worth_a_thread = std::int64_t{1} << 19;
+inline constexpr std::int64_t bytes_worth_a_thread = std::int64_t{1} << 18;
+
+/// Places that are read in step. One alone leaves the prefetcher, and so the memory, partly idle.
+inline constexpr int read_streams = 4;
 
 inline std::int64_t magnitude(std::int64_t stride) { return stride < 0 ? -stride : stride; }
 
 /// The same loop, stepping forwards through the first operand. `start` moves to where it begins.
 template <int Operands>
-Loop<Operands> forwards(Loop<Operands> loop, std::int64_t* start) {
+inline Loop<Operands> forwards(Loop<Operands> loop, std::int64_t* start) {
   if (loop.stride[0] >= 0) return loop;
   for (int operand = 0; operand < Operands; ++operand) {
     start[operand] += (loop.extent - 1) * loop.stride[operand];
@@ -92,11 +95,24 @@ struct Tiling {
     return product;
   }
 
-  Tile<Operands, Depth> operator[](std::int64_t index) const {
-    Tile<Operands, Depth> tile;
+  /// A small call can't afford the divisions that counting and finding tiles take.
+  bool is_one_tile() const {
     for (int level = 0; level < Depth; ++level) {
-      tile.first[level] = 0;
-      tile.extent[level] = sides[level];
+      if (sides[level] != loops[level].extent) return false;
+    }
+    return outer.count == 1;
+  }
+
+  /// The first tile.
+  Tile<Operands, Depth> corner() const {
+    Tile<Operands, Depth> tile = {};
+    std::copy_n(sides, Depth, tile.extent);
+    return tile;
+  }
+
+  Tile<Operands, Depth> operator[](std::int64_t index) const {
+    Tile<Operands, Depth> tile = corner();
+    for (int level = 0; level < Depth; ++level) {
       if (sides[level] == loops[level].extent) continue;
       const std::int64_t across = ceil_div(loops[level].extent, sides[level]);
       tile.first[level] = index % across * sides[level];
@@ -113,14 +129,28 @@ struct Tiling {
   }
 };
 
+/// The fewest tasks that are worth a thread.
+inline std::int64_t task_grain(std::int64_t bytes_each) {
+  return ceil_div(bytes_worth_a_thread, bytes_each);
+}
+
 /// Calls `body(index)` for `count` tasks, each of which moves about `bytes_each`.
 template <class Body>
 void for_each_task(const CpuContext& context, std::int64_t count, std::int64_t bytes_each,
                    const Body& body) {
-  context.parallel_for(count, ceil_div(bytes_worth_a_thread, bytes_each),
+  context.parallel_for(count, task_grain(bytes_each),
                        [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
                          for (std::int64_t index = begin; index < end; ++index) body(index);
                        });
+}
+
+/// Calls `body(tile)` on every tile. An iteration moves about `bytes_each`.
+template <int Operands, int Depth, class Body>
+void for_each_tile(const CpuContext& context, const Tiling<Operands, Depth>& tiles,
+                   std::int64_t bytes_each, const Body& body) {
+  if (tiles.is_one_tile()) return body(tiles.corner());
+  for_each_task(context, tiles.count(), tiles.volume() * bytes_each,
+                [&](std::int64_t index) { body(tiles[index]); });
 }
 
 }  // namespace gradkern::detail::cpu

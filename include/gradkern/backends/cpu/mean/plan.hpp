@@ -25,7 +25,7 @@ inline constexpr std::int64_t longest_fold = 128;
 /// Rows that it takes to repay adding up a folded row, one number at a time.
 inline constexpr std::int64_t rows_worth_folding = 32;
 /// Contiguous numbers that it takes to repay setting up a tile and starting the prefetcher.
-inline constexpr std::int64_t tile_numbers = 32 << 10;
+inline constexpr std::int64_t tile_numbers = 64 << 10;
 /// Sums are split until there are this many tasks. Bits may not depend on the real thread count.
 inline constexpr std::int64_t tasks_wanted = 128;
 /// Fewer, and storing each piece's sums would cost more than 1% of reading its rows.
@@ -54,6 +54,7 @@ struct MeanPlan {
       if (stride[0] != 0) terms.wrap(forwards<1>({extent, {stride[0] * parts}}, start));
     }
     count = terms.count;
+    gapless_size = size_if_gapless(outputs, terms);
     arrange(outputs, terms, lanes);
     size_tiles(lanes, mean_tuning::tile_bytes / sum_bytes);
     split();
@@ -67,6 +68,8 @@ struct MeanPlan {
   std::int64_t start[2] = {};
   /// The terms of each mean.
   std::int64_t count;
+  /// The numbers in x if nothing lies between them, else 0. A load may overshoot within those.
+  std::int64_t gapless_size;
   Tiling<2, 2> tiles;
 
   /// Whether a row is a block of packs, which are added together into one. The columns then divide
@@ -82,11 +85,30 @@ struct MeanPlan {
   std::int64_t last_fold;
   LoopNest<1> runs;
 
+  /// The rows of all the groups make one long row.
+  bool groups_adjacent;
+  /// Each sum is added to once, and so needs no compensation.
+  bool one_block;
+  /// The groups are so short and regular that adding neighbours, a few times over, sums them.
+  bool in_pairs;
+
+  /// From one group's sums to the next's.
+  int pitch;
+
   /// The rows are summed in `pieces` tasks for each tile.
   std::int64_t pieces;
   std::int64_t piece_rows;
 
  private:
+  static std::int64_t size_if_gapless(const LoopNest<2>& outputs, LoopNest<1> all) {
+    for (int level = 0; level < outputs.rank; ++level) {
+      const auto& [extent, stride] = outputs.loops[level];
+      if (stride[X] != 0) all.wrap({extent, {stride[X]}});
+    }
+    all.sort_by_stride(0);
+    return all.rank == 1 && all.loops[0].stride[0] == 1 ? all.count : 0;
+  }
+
   void arrange(const LoopNest<2>& outputs, const LoopNest<1>& terms, int lanes) {
     using namespace mean_tuning;
     LoopQueue kept(outputs);
@@ -130,6 +152,13 @@ struct MeanPlan {
                ? reduced.pop()
                : Loop<1>{ceil_div(inner.extent, fold), {fold * fold_stride}};
     reduced.pop_rest_into(runs);
+
+    const bool whole_rows = last_fold == fold;
+    groups_adjacent = dense && whole_rows && x_stride(Groups) == fold * columns.extent;
+    one_block =
+        runs.count == 1 && (along_rows ? rows.extent == 1 : rows.extent <= block && whole_rows);
+    in_pairs = along_rows && one_block && groups_adjacent && columns.extent <= 2 &&
+               columns.extent < lanes && (fold == 2 || fold == 4 || fold == 8);
   }
 
   void size_tiles(int lanes, int capacity) {
@@ -137,7 +166,13 @@ struct MeanPlan {
     tiles.sides[Columns] =
         std::min(columns, round_up(ceil_div(columns, ceil_div(columns, capacity)), lanes));
     const std::int64_t row_numbers = tiles.sides[Columns] * fold;
-    const std::int64_t room = capacity / (along_rows ? lanes : round_up(row_numbers, lanes));
+    const bool whole_columns = tiles.sides[Columns] == columns;
+    groups_adjacent = groups_adjacent && whole_columns;
+    pitch = static_cast<int>(in_pairs          ? columns
+                             : along_rows      ? lanes
+                             : groups_adjacent ? row_numbers
+                                               : round_up(row_numbers, lanes));
+    const std::int64_t room = capacity / pitch;
     // Groups that lie between the rows share their cache lines, so a tile takes all that it can.
     const std::int64_t wanted =
         x_stride(Groups) < rows.stride[0]

@@ -12,6 +12,12 @@ GRADKERN_LANE void store_register(std::byte* to, Register bytes) {
   __builtin_memcpy(to, &bytes.raw, vector_bytes);
 }
 
+/// The bytes to the next address where a store crosses no cache line.
+inline std::int64_t aligning_step(const std::byte* to) {
+  return vector_bytes -
+         static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(to) % vector_bytes);
+}
+
 /// `groups` patterns, one after another and followed by a register's worth of readable memory.
 /// Each is written `repeats` times. Everything counts bytes.
 struct Repetition {
@@ -59,7 +65,10 @@ void fill_runs(const Repetition& job) {
       copy_few(reinterpret_cast<const std::byte*>(&bytes), run, size);
       continue;
     }
-    for (std::int64_t i = 0; i < size - vector_bytes; i += vector_bytes) {
+    store_register(run, bytes);
+#pragma GCC unroll 2
+    for (std::int64_t i = aligning_step(run) & -Word::size; i < size - vector_bytes;
+         i += vector_bytes) {
       store_register(run + i, bytes);
     }
     store_register(run + size - vector_bytes, bytes);
@@ -108,7 +117,9 @@ inline void copy_long_patterns(const Repetition& job) {
     const std::byte* pattern = patterns + group * size;
     for (std::int64_t repeat = 0; repeat < repeats; ++repeat) {
       std::byte* row = to + group * group_stride + repeat * repeat_stride;
-      for (std::int64_t i = 0; i < last; i += vector_bytes) {
+      store_register(row, load_register(pattern));
+#pragma GCC unroll 2
+      for (std::int64_t i = aligning_step(row); i < last; i += vector_bytes) {
         store_register(row + i, load_register(pattern + i));
       }
       store_register(row + last, load_register(pattern + last));
@@ -125,4 +136,31 @@ inline void write_repetition(const Repetition& job) {
   }
   if (job.pattern_size < vector_bytes) return copy_short_patterns(job);
   copy_long_patterns(job);
+}
+
+/// The same, past the caches. A pattern fits in a stage.
+inline void stream_repetition(const Repetition& job) {
+  constexpr std::int64_t stage_bytes = StreamWriter::stage_bytes;
+  const auto [patterns, size, to, repeats, repeat_stride, groups, group_stride] = job;
+  const std::int64_t run_repeats = repeat_stride == size ? repeats : 1;
+  const std::int64_t run_size = run_repeats * size;
+  const bool runs_adjacent = run_repeats == repeats && group_stride == run_size;
+  if ((runs_adjacent ? groups * run_size : run_size) < StreamWriter::shortest_piece) {
+    return write_repetition(job);
+  }
+
+  // A stage holds several whole runs, or else a part of one that is streamed many times.
+  const std::int64_t staged_repeats = std::min(run_repeats, stage_bytes / size);
+  const std::int64_t staged_groups =
+      runs_adjacent ? std::max<std::int64_t>(stage_bytes / run_size, 1) : 1;
+  alignas(cache_line_bytes) std::byte stage[stage_bytes];
+  StreamWriter writer;
+  for (std::int64_t group = 0; group < groups; group += staged_groups) {
+    const std::int64_t count = std::min(staged_groups, groups - group);
+    write_repetition({patterns + group * size, size, stage, staged_repeats, size, count, run_size});
+    for (std::int64_t repeat = 0; repeat < repeats; repeat += staged_repeats) {
+      writer.write(to + group * group_stride + repeat * repeat_stride, stage,
+                   count * std::min(staged_repeats, repeats - repeat) * size);
+    }
+  }
 }

@@ -36,14 +36,75 @@ GRADKERN_LANE PackFor<T> sum_first_lanes(const T* x, std::int64_t stride, int co
   return even + odd;
 }
 
-/// Fewer than a block of packs' worth of adjacent numbers.
+/// Up to a block of packs.
 template <class T>
-GRADKERN_LANE PackFor<T> sum_short_row(const T* x, int length, PackFor<T> scale) {
+GRADKERN_LANE PackFor<T> sum_block(const T* x, std::int64_t stride, int count, PackFor<T> scale) {
+  if (count == mean_tuning::block) return sum_tree<mean_tuning::block>(x, stride, scale);
+  return add_few(PackFor<T>(0), x, stride, count, scale);
+}
+
+inline constexpr int page_bytes = 4096;
+
+/// Asks for a block's worth of memory, a page after `x`. It need not exist.
+template <class T>
+GRADKERN_LANE void prefetch_block(const T* x) {
+  constexpr int bytes = mean_tuning::block * PackFor<T>::width * static_cast<int>(sizeof(T));
+#pragma GCC unroll 8
+  for (int offset = 0; offset < bytes; offset += cache_line_bytes) {
+    __builtin_prefetch(reinterpret_cast<const char*>(x) + page_bytes + offset);
+  }
+}
+
+/// Sums the end of a row: fewer than a block of packs' worth of numbers, after a pack or more.
+template <class T>
+class RowEnd {
+ public:
+  using Lanes = PackFor<T>;
+
+  GRADKERN_LANE explicit RowEnd(int length)
+      : length_(length), counted_(first_lanes<Real<T>>(width - length % width)) {}
+
+  GRADKERN_LANE Lanes sum(const T* x, Lanes scale) const {
+    const Lanes last = select(counted_, Lanes(0), load(x + length_ - width) * scale);
+    return add_few(last, x, width, length_ / width, scale);
+  }
+
+ private:
+  static constexpr int width = Lanes::width;
+
+  int length_;
+  /// The lanes of the last pack that overlap the one before.
+  Mask<Lanes> counted_;
+};
+
+/// From `Fold` packs of rows, each of `Fold` x `Columns` numbers, one pack of the rows' sums.
+template <int Fold, int Columns, class T>
+GRADKERN_LANE PackFor<T> sum_in_pairs(const T* x, PackFor<T> scale) {
+  if constexpr (Fold == 1) {
+    return load(x) * scale;
+  } else {
+    const PackFor<T> a = sum_in_pairs<Fold / 2, Columns>(x, scale);
+    const PackFor<T> b = sum_in_pairs<Fold / 2, Columns>(x + Fold / 2 * PackFor<T>::width, scale);
+    return shuffle(a, b, [](int i) { return 2 * i - i % Columns; }) +
+           shuffle(a, b, [](int i) { return 2 * i - i % Columns + Columns; });
+  }
+}
+
+/// Gives `outputs` sums of such rows.
+template <int Fold, int Columns, class T>
+void sum_rows_in_pairs(const T* x, int outputs, Real<T> scale, Real<T>* sums) {
   constexpr int width = PackFor<T>::width;
-  const int packs = length / width;
-  const int rest = length & (width - 1);
-  const PackFor<T> last = rest == 0 ? PackFor<T>(0) : load_first(x + packs * width, rest) * scale;
-  return packs == 0 ? last : add_few(last, x, width, packs, scale);
+  const int share = outputs / (read_streams * width) * width;
+  for (int i = 0; i < share; i += width) {
+    for (int first = i; first < read_streams * share; first += share) {
+      store(sums + first, sum_in_pairs<Fold, Columns>(x + first * Fold, scale));
+    }
+  }
+  for (int first = read_streams * share; first < outputs; first += width) {
+    T padded[Fold * width] = {};
+    std::copy_n(x + first * Fold, std::min(width, outputs - first) * Fold, padded);
+    store(sums + first, sum_in_pairs<Fold, Columns>(padded, scale));
+  }
 }
 
 /// Of width / Columns packs, adds the lanes that are a multiple of `Columns` apart, and sets the

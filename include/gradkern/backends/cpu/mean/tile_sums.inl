@@ -4,26 +4,22 @@ class TileSums {
  public:
   using Sum = Real<T>;
 
-  TileSums(const MeanPlan& plan, const Tile<2, 2>& tile, Sum scale)
+  /// `x` is where the plan's loops begin.
+  TileSums(const MeanPlan& plan, const T* x, const Tile<2, 2>& tile, Sum scale)
       : plan_(plan),
+        corner_(x + tile.at[MeanPlan::X]),
+        readable_end_(x + plan.gapless_size),
         scale_(scale),
         columns_(static_cast<int>(tile.extent[MeanPlan::Columns])),
         groups_(static_cast<int>(tile.extent[MeanPlan::Groups])),
         row_length_(columns_ * static_cast<int>(plan.fold)),
-        group_stride_(plan.x_stride(MeanPlan::Groups)),
-        one_block_(plan.along_rows ? plan.row_count() == 1
-                                   : plan.row_count() <= block && plan.last_fold == plan.fold),
-        groups_adjacent_(plan.dense && group_stride_ == row_length_ && plan.last_fold == plan.fold),
-        pitch_(plan.along_rows    ? width
-               : groups_adjacent_ ? row_length_
-                                  : static_cast<int>(round_up(row_length_, width))) {
-    one_block_ = one_block_ && plan.runs.count == 1;
-  }
+        group_stride_(plan.x_stride(MeanPlan::Groups)) {}
 
   /// Returns groups x columns sums, followed by readable memory.
-  const Sum* sum(const T* x, std::int64_t begin, std::int64_t end) {
-    const int used = groups_ * pitch_;
-    if (!one_block_) {
+  const Sum* sum(std::int64_t begin, std::int64_t end) {
+    if (plan_.in_pairs) return columns_ == 1 ? add_pairs<1>() : add_pairs<2>();
+    const int used = groups_ * plan_.pitch;
+    if (!plan_.one_block) {
       for (int i = 0; i < used; i += width) put(i, {0, 0});
     }
     // Groups that lie between the rows advance together.
@@ -33,11 +29,11 @@ class TileSums {
       const std::int64_t run = row / plan_.rows.extent;
       const std::int64_t first = row % plan_.rows.extent;
       const std::int64_t count = std::min({plan_.rows.extent - first, end - row, most_rows});
-      add_run(x + plan_.runs.offsets(run)[0] + first * plan_.rows.stride[0], count,
+      add_run(corner_ + plan_.runs.offsets(run)[0] + first * plan_.rows.stride[0], count,
               first + count == plan_.rows.extent ? plan_.last_fold : plan_.fold);
       row += count;
     }
-    if (!one_block_) {
+    if (!plan_.one_block) {
       for (int i = 0; i < used; i += width) store(rounded_ + i, get(i).total());
     }
     return collapse();
@@ -48,6 +44,16 @@ class TileSums {
   static constexpr int width = Lanes::width;
   static constexpr int block = mean_tuning::block;
   static constexpr int capacity = mean_tuning::tile_bytes / static_cast<int>(sizeof(Sum));
+
+  /// Some groups' numbers.
+  struct Source {
+    const T* x;
+    int groups;
+    /// How far past `x` a load may reach, whether or not it needs what is there.
+    std::int64_t readable;
+    /// Where the first group's sums are.
+    int index;
+  };
 
   GRADKERN_LANE CompensatedSum<Lanes> get(int index) const {
     return {load(rounded_ + index), load(lost_ + index)};
@@ -63,23 +69,30 @@ class TileSums {
     put(index, sum);
   }
 
+  template <int Columns>
+  const Sum* add_pairs() {
+    const int outputs = groups_ * Columns;
+    if (plan_.fold == 2) sum_rows_in_pairs<2, Columns>(corner_, outputs, scale_, rounded_);
+    if (plan_.fold == 4) sum_rows_in_pairs<4, Columns>(corner_, outputs, scale_, rounded_);
+    if (plan_.fold == 8) sum_rows_in_pairs<8, Columns>(corner_, outputs, scale_, rounded_);
+    return rounded_;
+  }
+
   /// Adds `rows` rows of every group. The last has `last_fold` terms.
   void add_run(const T* x, std::int64_t rows, std::int64_t last_fold) {
-    const std::int64_t stride = plan_.rows.stride[0];
     if (!plan_.dense) return add_strided_run(x, rows, last_fold);
-    if (plan_.along_rows) {
-      return add_along(x, groups_, (rows - 1) * row_length_ + last_fold * columns_, 0);
-    }
-    if (groups_adjacent_) return add_down(x, stride, rows, groups_ * row_length_, 0);
+    const Source all = {x, groups_, readable_end_ - x, 0};
+    if (plan_.along_rows) return add_along(all, (rows - 1) * row_length_ + last_fold * columns_);
 
-    const std::int64_t whole_rows = last_fold == plan_.fold ? rows : rows - 1;
-    for (int group = 0; group < groups_; ++group) {
-      const T* first = x + group * group_stride_;
-      add_down(first, stride, whole_rows, row_length_, group * pitch_);
-      if (whole_rows == rows) continue;
-      add_down(first + whole_rows * stride, 0, 1, static_cast<int>(last_fold) * columns_,
-               group * pitch_);
+    const std::int64_t stride = plan_.rows.stride[0];
+    if (plan_.groups_adjacent) {
+      return add_down({x, 1, all.readable, 0}, stride, rows, groups_ * row_length_);
     }
+    if (last_fold == plan_.fold) return add_down(all, stride, rows, row_length_);
+    const std::int64_t last = (rows - 1) * stride;
+    add_down(all, stride, rows - 1, row_length_);
+    add_down({x + last, groups_, all.readable - last, 0}, 0, 1,
+             static_cast<int>(last_fold) * columns_);
   }
 
   /// Gathers the numbers of a row first. It has one column, or else is not folded.
@@ -97,7 +110,7 @@ class TileSums {
         for (std::int64_t done = 0; done < length; done += block * stretch) {
           const std::int64_t count = std::min<std::int64_t>(block * stretch, length - done);
           copy_strided(first + done * step, gathered, {count, {step, 1}}, {1, {}});
-          add_along(gathered, 1, count, group * pitch_);
+          add_along({gathered, 1, 0, group * plan_.pitch}, count);
         }
         continue;
       }
@@ -107,56 +120,107 @@ class TileSums {
           const int length = std::min(stretch, row_length_ - done);
           copy_strided(first + row * stride + done * step, gathered, {length, {step, 1}},
                        {count, {stride, length}});
-          add_down(gathered, length, count, length, group * pitch_ + done);
+          add_down({gathered, 1, 0, group * plan_.pitch + done}, length, count, length);
         }
       }
     }
   }
 
   /// Adds `length` adjacent numbers of each group into one pack of sums.
-  void add_along(const T* x, int groups, std::int64_t length, int index) {
+  void add_along(const Source& from, std::int64_t length) {
+    if (length < width) return add_along_under_pack(from, static_cast<int>(length));
+    if (length < block * width) return add_along_under_block(from, static_cast<int>(length));
+
+    const int share = from.groups / read_streams;
+    for (int group = 0; group < share; ++group) {
+      add_streams<read_streams>(from.x + group * group_stride_, share * group_stride_, length,
+                                from.index + group * width, share * width);
+    }
+    // Each of the other groups is cut into streams.
+    const std::int64_t cut =
+        plan_.one_block ? 0 : length / (read_streams * block * width) * block * width;
+    for (int group = share * read_streams; group < from.groups; ++group) {
+      const T* row = from.x + group * group_stride_;
+      const int index = from.index + group * width;
+      if (cut > 0) add_streams<read_streams>(row, cut, cut, index, 0);
+      add_streams<1>(row + read_streams * cut, 0, length - read_streams * cut, index, 0);
+    }
+  }
+
+  template <int Streams>
+  void add_streams(const T* x, std::int64_t stride, std::int64_t length, int index,
+                   int index_step) {
     const Lanes scale = scale_;
-    const bool only = one_block_;
-    const std::int64_t stride = group_stride_;
     const auto rest = static_cast<int>(length % (block * width));
     const std::int64_t whole = length - rest;
-    if (whole == 0) {
-      for (int group = 0; group < groups; ++group) {
-        add(index + group * width, sum_short_row(x + group * stride, rest, scale), only);
+    Lanes rounded[Streams] = {};
+    Lanes lost[Streams] = {};
+    for (std::int64_t i = 0; i < whole; i += block * width) {
+#pragma GCC unroll 4
+      for (int stream = 0; stream < Streams; ++stream) {
+        CompensatedSum<Lanes> sum = {rounded[stream], lost[stream]};
+        sum.add(sum_tree<block>(x + stream * stride + i, width, scale));
+        rounded[stream] = sum.rounded;
+        lost[stream] = sum.lost;
       }
-      return;
     }
-    for (int group = 0; group < groups; ++group) {
-      const T* row = x + group * stride;
-      CompensatedSum<Lanes> sum = {sum_tree<block>(row, width, scale), 0};
-      for (std::int64_t i = block * width; i < whole; i += block * width) {
-        sum.add(sum_tree<block>(row + i, width, scale));
-      }
-      if (rest != 0) sum.add(sum_short_row(row + whole, rest, scale));
-      add(index + group * width, sum.total(), only);
+    const RowEnd<T> end(rest);
+#pragma GCC unroll 4
+    for (int stream = 0; stream < Streams; ++stream) {
+      CompensatedSum<Lanes> sum = {rounded[stream], lost[stream]};
+      if (rest != 0) sum.add(end.sum(x + stream * stride + whole, scale));
+      add(index + stream * index_step, sum.total(), plan_.one_block);
+    }
+  }
+
+  void add_along_under_block(Source from, int length) {
+    const Lanes scale = scale_;
+    const bool only = plan_.one_block;
+    const std::int64_t stride = group_stride_;
+    const RowEnd<T> row(length);
+    for (int group = 0; group < from.groups; ++group) {
+      add(from.index + group * width, row.sum(from.x + group * stride, scale), only);
+    }
+  }
+
+  void add_along_under_pack(Source from, int length) {
+    const Lanes scale = scale_;
+    const bool only = plan_.one_block;
+    const std::int64_t stride = group_stride_;
+    const Mask<Lanes> wanted = first_lanes<Sum>(length);
+    const bool overshoot = (from.groups - 1) * stride + width <= from.readable;
+    for (int group = 0; group < from.groups; ++group) {
+      const T* row = from.x + group * stride;
+      const Lanes terms = overshoot ? select(wanted, load(row), Lanes(0)) : load_first(row, length);
+      add(from.index + group * width, terms * scale, only);
     }
   }
 
   /// Adds each of the `length` adjacent numbers of some rows into a sum of its own.
-  void add_down(const T* x, std::int64_t stride, std::int64_t rows, int length, int index) {
+  void add_down(Source from, std::int64_t stride, std::int64_t rows, int length) {
     const Lanes scale = scale_;
-    const bool only = one_block_;
-    const int rest = length % width;
+    const bool only = plan_.one_block;
+    const std::int64_t group_stride = group_stride_;
+    const int pitch = plan_.pitch;
+    // What a load overshoots lands in lanes that no output reads, unless a row is cut short.
+    const std::int64_t reach =
+        (from.groups - 1) * group_stride + (rows - 1) * stride + length + width;
+    const int rest = reach <= from.readable && length >= row_length_ ? 0 : length % width;
     const int whole = length - rest;
-    for (std::int64_t row = 0; row < rows; row += block) {
-      const T* top = x + row * stride;
-      const auto count = static_cast<int>(std::min<std::int64_t>(block, rows - row));
-      if (count == block) {
+    // Rows that share a page are read out of order, which the prefetcher can't follow.
+    const bool interleaved = stride == length && stride * std::int64_t{sizeof(T)} < page_bytes / 2;
+    for (int group = 0; group < from.groups; ++group) {
+      const int index = from.index + group * pitch;
+      for (std::int64_t row = 0; row < rows; row += block) {
+        const T* top = from.x + group * group_stride + row * stride;
+        const auto count = static_cast<int>(std::min<std::int64_t>(block, rows - row));
         for (int i = 0; i < whole; i += width) {
-          add(index + i, sum_tree<block>(top + i, stride, scale), only);
+          if (interleaved) prefetch_block(top + i * block);
+          add(index + i, sum_block(top + i, stride, count, scale), only);
         }
-      } else {
-        for (int i = 0; i < whole; i += width) {
-          add(index + i, add_few(Lanes(0), top + i, stride, count, scale), only);
-        }
+        if (rest == 0) continue;
+        add(index + whole, sum_first_lanes(top + whole, stride, count, rest, scale), only);
       }
-      if (rest == 0) continue;
-      add(index + whole, sum_first_lanes(top + whole, stride, count, rest, scale), only);
     }
   }
 
@@ -165,11 +229,11 @@ class TileSums {
     Sum* sums = rounded_;
     if (plan_.along_rows) {
       collapse_packs(rounded_, groups_, columns_);
-    } else if (pitch_ != columns_) {
+    } else if (plan_.pitch != columns_) {
       sums = lost_;
       const auto fold = static_cast<int>(plan_.fold);
       for (int group = 0; group < groups_; ++group) {
-        Sum* row = rounded_ + group * pitch_;
+        Sum* row = rounded_ + group * plan_.pitch;
         collapse_rows(row, fold, columns_);
         for (int i = 0; i < columns_; i += width) store(sums + group * columns_ + i, load(row + i));
       }
@@ -178,17 +242,13 @@ class TileSums {
   }
 
   const MeanPlan& plan_;
+  const T* corner_;
+  const T* readable_end_;
   Sum scale_;
   int columns_;
   int groups_;
   int row_length_;
   std::int64_t group_stride_;
-  /// Each sum is added to once, and so needs no compensation.
-  bool one_block_;
-  /// The rows of all the groups make one long row.
-  bool groups_adjacent_;
-  /// From one group's sums to the next's.
-  int pitch_;
   // The last pack of a group may reach past it.
   alignas(vector_bytes) Sum rounded_[capacity + width];
   alignas(vector_bytes) Sum lost_[capacity + width];

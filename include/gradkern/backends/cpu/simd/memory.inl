@@ -107,11 +107,30 @@ GRADKERN_LANE void store_strided(T* to, std::int64_t stride, int count, PackFor<
   for (int lane = 0; lane < count; ++lane) to[lane * stride] = elements[lane];
 }
 
+#if GRADKERN_VECTOR_BITS > 128
+/// Reads `count` elements and no more. The other lanes are unspecified.
+template <HalfFormat T>
+GRADKERN_LANE Pack<float> widen_first(const T* from, int count) {
+#if GRADKERN_VECTOR_BITS == 512
+  return widen<T>(
+      (HalfBits)_mm256_maskz_loadu_epi16(static_cast<__mmask16>((1U << count) - 1), from));
+#else
+  // AVX2 masks nothing smaller than a pair, so an odd last element comes by broadcast.
+  const __m128i pairs = _mm_cmpgt_epi32(_mm_set1_epi32(count / 2), _mm_setr_epi32(0, 1, 2, 3));
+  const __m128i last = _mm_set1_epi16(static_cast<short>(count > 0 ? from[count - 1].bits : 0));
+  const __m128i paired = _mm_maskload_epi32(reinterpret_cast<const int*>(from), pairs);
+  return widen<T>((HalfBits)_mm_blendv_epi8(last, paired, pairs));
+#endif
+}
+#endif
+
 /// Reads `count` elements, from 0 to the width, and no more. The other lanes are `fill`.
 template <class T>
 GRADKERN_LANE PackFor<T> load_first(const T* from, int count, PackFor<T> fill = 0) {
 #if GRADKERN_VECTOR_BITS > 128
-  if constexpr (!HalfFormat<T>) {
+  if constexpr (HalfFormat<T>) {
+    return select(first_lanes<float>(count), widen_first(from, count), fill);
+  } else {
     using Raw = typename Pack<T>::Raw;
     const auto mask = first_lanes<T>(count);
 #if GRADKERN_VECTOR_BITS == 512
@@ -122,8 +141,9 @@ GRADKERN_LANE PackFor<T> load_first(const T* from, int count, PackFor<T> fill = 
     return select(mask, Pack<T>((Raw)_mm256_maskload_ps(words, (__m256i)mask.raw)), fill);
 #endif
   }
-#endif
+#else
   return load_strided(from, 1, count, fill);
+#endif
 }
 
 template <class T>
