@@ -1,3 +1,5 @@
+namespace scan {
+
 #include "gradkern/backends/cpu/scan/block_grad.inl"
 
 template <class Lane>
@@ -52,7 +54,7 @@ void retrace_bundle(const ScanPlan& plan, const Bundle<T>& bundle,
 }
 
 template <class T>
-void run(Target /*target*/, const CpuContext& context, const LogcumsumexpGradProblem<T>& problem) {
+void backward(const CpuContext& context, const LogcumsumexpGradProblem<T>& problem) {
   using Lane = PackFor<T>;
   const ScanPlan plan = plan_bundles(problem, {Lane::width, context.threads(), true});
   const ScanWorkspace<Lane> workspace(
@@ -85,4 +87,11 @@ void run(Target /*target*/, const CpuContext& context, const LogcumsumexpGradPro
     join_pieces(plan, after, true);
   }
   walk(problem.dx);
+}
+
+}  // namespace scan
+
+template <class T>
+void run(Target /*target*/, const CpuContext& context, const LogcumsumexpGradProblem<T>& problem) {
+  scan::backward(context, problem);
 }
