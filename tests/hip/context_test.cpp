@@ -1,11 +1,7 @@
-#include <gtest/gtest.h>
-
 #include <concepts>
 #include <string>
 
 #include "gradkern/hip.hpp"
-
-namespace {
 
 namespace gk = gradkern;
 
@@ -19,6 +15,10 @@ static_assert(gk::detail::hip::Wavefront::width == 64);
 #elif defined(__gfx1030__)
 static_assert(gk::detail::hip::Wavefront::width == 32);
 #endif
+
+// GoogleTest's std::map crashes the device pass of hipcc 5.2.
+#if !defined(__HIP_DEVICE_COMPILE__)
+#include <gtest/gtest.h>
 
 TEST(NoDevice, MakingAContextSaysSo) {
   int count = 0;
@@ -35,4 +35,4 @@ TEST(NoDevice, MakingAContextSaysSo) {
   }
 }
 
-}  // namespace
+#endif
