@@ -26,7 +26,8 @@ endif()
 
 function(gradkern_add_test backend name filter)
   add_test(NAME ${backend}.${name} COMMAND gradkern_test_${backend} --gtest_filter=${filter})
-  set_tests_properties(${backend}.${name} PROPERTIES SKIP_RETURN_CODE 77)
+  set_tests_properties(${backend}.${name} PROPERTIES
+                       SKIP_RETURN_CODE 77 SKIP_REGULAR_EXPRESSION "Running 0 tests")
 endfunction()
 
 # A process for each operation, not for each case: a device's start-up takes longer than most cases.
@@ -104,6 +105,8 @@ if(GRADKERN_CUDA)
   gradkern_test_backend(cuda gradkern::cuda)
 endif()
 if(GRADKERN_HIP)
+  # hipcc 5.2 crashes on GoogleTest's std::map, unless it compiles the file as plain C++.
+  set_source_files_properties(hip/no_device_test.cpp PROPERTIES COMPILE_OPTIONS "-x;c++")
   gradkern_test_backend(hip gradkern::hip)
 endif()
 if(GRADKERN_XPU)
