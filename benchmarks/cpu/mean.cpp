@@ -91,6 +91,7 @@ void add_awkward_shapes() {
   add_shape<T>({100, 2000, 7, 7}, {0, 2, 3});
   add_shape<T>({600001, 5, 3}, {1});
   add_shape<T>({4001, 49, 50}, {1});
+  add_shape<T>({1500, 2, 1500, 2}, {1, 3});
   add_shape<T>({100, 300, 300}, {0}, Layout::transposed);
   // These fit in a cache.
   add_shape<T>({1000, 1000}, {0});
