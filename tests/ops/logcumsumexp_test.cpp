@@ -100,6 +100,24 @@ TEST_P(Logcumsumexp, LengthsAroundPowersOfTwo) {
   }
 }
 
+// A device starts each row's tiles at a 16-byte edge, so some of these rows need one tile more than
+// the others, which must leave theirs out.
+TEST_P(Logcumsumexp, OddRowsThatJustFillTheirTiles) {
+  for (const Index length : {12287, 16383, 20479, 24575, 32767}) {
+    for (const bool reverse : {false, true})
+      check_noise({3, length}, {.axis = 1, .reverse = reverse});
+  }
+}
+
+TEST_P(Logcumsumexp, ShortStridedAxes) {
+  for (const Index length : {2, 3, 4, 5, 16, 17}) {
+    for (const bool exclusive : {false, true}) {
+      check_mixed({3, length, 301},
+                  {.axis = 1, .exclusive = exclusive, .reverse = length % 2 == 0});
+    }
+  }
+}
+
 TEST_P(Logcumsumexp, ManyRows) {
   for (const Dims& shape : {Dims{70001, 2},
                             {20001, 5},

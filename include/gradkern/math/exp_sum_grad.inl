@@ -80,7 +80,7 @@ struct WalkBack {
 
   /// Steps over one element, which may be the last of its row.
   template <bool Wide>
-  GRADKERN_LANE void pass(Footprint<Lane> element, Mask<Lane> last = Mask<Lane>(false)) {
+  GRADKERN_LANE void pass(Footprint<Lane> element, Mask<Lane> last = {}) {
     if constexpr (Wide) {
       const WideSum<Lane> term = WideSum<Lane>::of(element.quotient);
       sum = select(last, term, mul_add(sum, weight, term));

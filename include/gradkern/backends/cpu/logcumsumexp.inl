@@ -44,7 +44,8 @@ void total_pieces(const ScanPlan& plan, const ScanWorkspace<Lane>& workspace, co
 template <class T>
 void forward(const CpuContext& context, const LogcumsumexpProblem<T>& problem) {
   using Lane = PackFor<T>;
-  const ScanPlan plan = plan_bundles(with_dy(problem), {Lane::width, context.threads(), false});
+  const ScanPlan plan =
+      plan_bundles(with_dy(problem), {Lane::width, vector_bytes, context.threads(), false});
   const ScanWorkspace<Lane> workspace(context, plan, plan.table_size() * packs_in<ExpSum<Lane>>,
                                       ScanScratch<Lane>::packs(plan));
   auto* before = plan.pieces > 1 ? reinterpret_cast<ExpSum<Lane>*>(workspace.tables()) : nullptr;

@@ -56,7 +56,7 @@ void retrace_bundle(const ScanPlan& plan, const Bundle<T>& bundle,
 template <class T>
 void backward(const CpuContext& context, const LogcumsumexpGradProblem<T>& problem) {
   using Lane = PackFor<T>;
-  const ScanPlan plan = plan_bundles(problem, {Lane::width, context.threads(), true});
+  const ScanPlan plan = plan_bundles(problem, {Lane::width, vector_bytes, context.threads(), true});
   const ScanWorkspace<Lane> workspace(
       context, plan, plan.table_size() * (packs_in<ExpSum<Lane>> + packs_in<Adjoint<Lane>>),
       GradientScratch<Lane>::packs(plan));

@@ -9,9 +9,9 @@
 #include "gradkern/backends/device/context.hpp"
 #include "gradkern/backends/device/scan/direct_tiles.hpp"
 #include "gradkern/backends/device/scan/ledger.hpp"
-#include "gradkern/backends/device/scan/plan.hpp"
 #include "gradkern/backends/device/scan/segment.hpp"
 #include "gradkern/backends/device/scan/staged_tiles.hpp"
+#include "gradkern/backends/device/scan/strategy.hpp"
 #include "gradkern/backends/device/scan/tile_scan.hpp"
 #include "gradkern/core/macros.hpp"
 #include "gradkern/ops/logcumsumexp.hpp"
@@ -72,19 +72,18 @@ struct ForwardKernel {
 };
 
 template <class T>
-Job make_job(const DeviceLimits& limits, bool gradient, const Tuning& tuning) {
+Job make_job(const DeviceLimits& limits, bool gradient) {
   const std::size_t board_bytes = PrefixScan<Real<T>, true>::board_bytes +
                                   (gradient ? AdjointScan<Real<T>, true>::board_bytes : 0);
-  return {limits,           static_cast<int>(sizeof(T)),   static_cast<int>(sizeof(Real<T>)),
-          gradient ? 2 : 1, static_cast<int>(board_bytes), tuning};
+  return {limits, static_cast<int>(sizeof(T)), static_cast<int>(sizeof(Real<T>)), gradient ? 2 : 1,
+          static_cast<int>(board_bytes)};
 }
 
 }  // namespace scan
 
 template <class Runtime, class T>
-void run(DeviceContext<Runtime>& context, const LogcumsumexpProblem<T>& problem,
-         const scan::Tuning& tuning = {}) {
-  const scan::Job job = scan::make_job<T>(context.limits(), false, tuning);
+void run(DeviceContext<Runtime>& context, const LogcumsumexpProblem<T>& problem) {
+  const scan::Job job = scan::make_job<T>(context.limits(), false);
   scan::with_plan<Real<T>>(
       job, with_dy(problem), [&]<class Layout>(const scan::Plan<Layout>& plan) {
         const auto ledger =

@@ -96,9 +96,8 @@ struct GradientKernel {
 }  // namespace scan
 
 template <class Runtime, class T>
-void run(DeviceContext<Runtime>& context, const LogcumsumexpGradProblem<T>& problem,
-         const scan::Tuning& tuning = {}) {
-  const scan::Job job = scan::make_job<T>(context.limits(), true, tuning);
+void run(DeviceContext<Runtime>& context, const LogcumsumexpGradProblem<T>& problem) {
+  const scan::Job job = scan::make_job<T>(context.limits(), true);
   scan::with_plan<Real<T>>(job, problem, [&]<class Layout>(const scan::Plan<Layout>& plan) {
     const LaunchShape shape = plan.shape(job);
     const auto ledger =

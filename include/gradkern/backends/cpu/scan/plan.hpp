@@ -24,8 +24,8 @@ inline constexpr int block_packs = 256;
 inline constexpr int gradient_block_packs = 2048;
 /// Wider lines fill enough of their packs when taken across.
 inline constexpr int most_interleaved = 31;
-/// Packs in a panel. Wider ones have longer runs of memory, and more state to keep in L1.
-inline constexpr int panel_packs = 32;
+/// The packs of one step of a panel. Wider ones have longer runs of memory, and more state in L1.
+inline constexpr int panel_bytes = 2048;
 /// Steps in a block of a panel, which then fits L1. A transposed x needs whole cache lines instead.
 inline constexpr int panel_steps = 8;
 inline constexpr int transposed_panel_steps = 32;
@@ -78,6 +78,7 @@ struct ScanPlan {
 /// What the plan depends on, apart from the layout. The results don't depend on `threads`.
 struct ScanJob {
   int lanes;
+  int pack_bytes;
   int threads;
   bool gradient;
 };
@@ -111,7 +112,8 @@ inline void plan_across(ScanPlan& plan, const ScanLayout<3>& layout, const ScanJ
   // Threads get equal numbers of panels, and panels share few cache lines.
   constexpr int panel_multiple = 4;
   const std::int64_t others = plan.lines.count * plan.pieces;
-  const std::int64_t panels = round_up(ceil_div(packs, panel_packs), ceil_div(job.threads, others));
+  const std::int64_t panels =
+      round_up(ceil_div(packs * job.pack_bytes, panel_bytes), ceil_div(job.threads, others));
   plan.columns =
       static_cast<int>(std::min(round_up(ceil_div(packs, panels), panel_multiple), packs));
   plan.panels = ceil_div(packs, plan.columns);

@@ -54,6 +54,7 @@ class DirectTiles {
   template <class Thread>
   GRADKERN_DEVICE void request(const Thread& thread, ScanOperand operand, const T* data,
                                int tile) const {
+    if (steps_.extent <= tile_steps_) return;  // the loads themselves come next
     const std::int64_t step = start(tile) + lane_of(thread) % steps;
     if (step < steps_.extent) prefetch(data + (row_[operand] + step * steps_.stride[operand]));
   }

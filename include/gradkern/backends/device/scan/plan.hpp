@@ -1,6 +1,6 @@
 #pragma once
 
-// Chooses, from the shape and strides alone, the kind of tile, its size, and the work-groups.
+// What a kernel is told of its tiles and work-groups, and the rules that all kinds of tile share.
 
 #include <algorithm>
 #include <cstddef>
@@ -9,9 +9,8 @@
 
 #include "gradkern/backends/device/context.hpp"
 #include "gradkern/backends/device/scan/direct_tiles.hpp"
-#include "gradkern/backends/device/scan/staged_layout.hpp"
 #include "gradkern/backends/device/scan/tuning.hpp"
-#include "gradkern/ops/logcumsumexp.hpp"
+#include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::device::scan {
 
@@ -25,7 +24,6 @@ struct Job {
   int inputs;
   /// Local memory for the scan across threads, for each column and level.
   int board_bytes;
-  Tuning tuning;
 };
 
 template <class Layout>
@@ -64,16 +62,16 @@ inline Seating make_seating(const Job& job, int lanes, int teams, int levels) {
 
 /// Whether there are too few strips to keep the device busy with a work-group on each.
 inline bool too_few(const Job& job, std::int64_t strips) {
-  return strips * 100 <= std::int64_t{job.limits.compute_units} * job.tuning.split_below;
+  return strips * units_per_split_strip <= job.limits.compute_units;
 }
 
 inline Schedule make_schedule(const Job& job, const Seating& seating, std::int64_t strips,
                               std::int64_t tiles) {
   std::int64_t chunks = 1;
-  if (too_few(job, strips) && tiles >= job.tuning.fewest_split_tiles) {
+  if (too_few(job, strips) && tiles >= fewest_split_tiles) {
     // A thread adds up its share of the other chunks' totals with no compensation.
     constexpr std::int64_t longest_share = 32;
-    chunks = std::min(ceil_div(job.limits.compute_units * job.tuning.groups_per_unit, strips),
+    chunks = std::min(ceil_div(std::int64_t{job.limits.compute_units} * chunks_per_unit, strips),
                       longest_share * seating.segments());
   }
   const std::int64_t tiles_per_chunk = ceil_div(tiles, chunks);
@@ -88,147 +86,9 @@ inline int even_levels(std::int64_t needed, int most) {
 
 /// The threads of a work-group that walks a strip: more than `fewest` if the device has them spare.
 inline int walking_threads(const Job& job, std::int64_t strips, int fewest) {
-  if (too_few(job, strips)) return job.tuning.split_threads;
-  const std::int64_t spare =
-      std::int64_t{job.limits.compute_units} * job.tuning.busy_threads / strips;
+  if (too_few(job, strips)) return chunk_threads;
+  const std::int64_t spare = std::int64_t{job.limits.compute_units} * resident_threads / strips;
   return static_cast<int>(std::clamp<std::int64_t>(spare, fewest, max_group_threads));
-}
-
-template <int Steps>
-Plan<DirectLayout<Steps>> plan_direct(const Job& job, const ScanLayout<3>& scan) {
-  const int width = job.limits.sub_group_width;
-  const int lanes = job.tuning.direct_lanes;
-  const std::int64_t needed = ceil_div(scan.steps.count, std::int64_t{width} / lanes * Steps);
-  const int boards = static_cast<int>(job.limits.local_bytes) / (job.board_bytes * lanes);
-  const int threads =
-      walking_threads(job, ceil_div(scan.rows.count, lanes), job.tuning.direct_threads);
-  const int levels = even_levels(needed, std::min(threads / width, boards - 1));
-  const int teams =
-      std::max(std::min(job.tuning.team_threads / width / levels, boards / (levels + 1)), 1);
-  const Seating seating = make_seating(job, lanes, teams, levels);
-  const std::int64_t strips = ceil_div(scan.rows.count, seating.columns());
-  return {{scan.rows, scan.steps.loops[0]},
-          seating,
-          make_schedule(job, seating, strips, ceil_div(needed, levels)),
-          0,
-          scan.steps.count <= Steps};
-}
-
-/// The parts of a StagedLayout that don't depend on the size of a tile.
-inline StagedLayout staged_view(const Job& job, const ScanLayout<3>& scan, int lanes) {
-  StagedLayout layout{};
-  layout.lines = lanes > 1 ? scan.rows.outer() : scan.rows;
-  layout.elements = scan.steps;
-  layout.steps = scan.steps.count;
-  if (scan.steps.rank > 1) return layout;
-
-  Loop<3>& along = layout.elements.loops[0];
-  layout.reverse = along.stride[scan_output] < 0;
-  for (const ScanOperand operand : {scan_x, scan_dy, scan_output}) {
-    if (layout.reverse) layout.origin[operand] = (layout.steps - 1) * along.stride[operand];
-    along.stride[operand] /= layout.reverse ? -lanes : lanes;
-    if (layout.steps == 1) along.stride[operand] = 1;
-  }
-  layout.elements.count = along.extent *= lanes;
-  const std::int64_t line_steps = layout.lines.loops[0].stride[scan_output] / lanes;
-  layout.drift = static_cast<int>(line_steps & (16 / job.element_bytes - 1));
-  for (std::int64_t step = 0; step < staged_segment_bytes / job.value_bytes; step += layout.steps) {
-    layout.row_pattern |= 1U << step;
-  }
-  return layout;
-}
-
-inline Plan<StagedLayout> plan_staged(const Job& job, const ScanLayout<3>& scan, int lanes) {
-  StagedLayout layout = staged_view(job, scan, lanes);
-  const int width = job.limits.sub_group_width;
-  const int segment_steps = staged_segment_bytes / job.value_bytes;
-  const int ranks = width / lanes;
-  const std::int64_t level_steps = std::int64_t{ranks} * segment_steps;
-  const std::int64_t extent = layout.lines.loops[0].extent;
-  const int vector_width = 16 / job.element_bytes;
-  layout.buffer_bytes = ranks * (segment_steps * lanes * job.element_bytes + 16);
-  layout.by_rank = SmallDivisor::of(segment_steps * lanes);
-  layout.first_element = layout.reverse ? (segment_steps - 1) * lanes : 0;
-  layout.element_step = layout.reverse ? -lanes : lanes;
-
-  const auto levels_within = [&](int threads, int buffers) {
-    const int board = job.board_bytes * lanes;
-    const int room = static_cast<int>(job.limits.local_bytes) - board;
-    return std::max(std::min(threads / width, room / (buffers * layout.buffer_bytes + board)), 1);
-  };
-  const auto steps_for = [&](std::int64_t lines) {
-    const bool drifts = lines < extent && lines * layout.drift % vector_width != 0;
-    return lines * layout.steps + (drifts ? vector_width - 1 : 0);
-  };
-
-  const std::int64_t needed = ceil_div(steps_for(1), level_steps);
-  const int most_levels = levels_within(job.tuning.most_threads, job.inputs);
-  int levels = 0;
-  layout.lines_per_strip = 1;
-  layout.buffers = job.inputs;
-  if (needed > most_levels) {
-    // The next tile arrives while this one is worked on, so the output needs a buffer of its own.
-    layout.output_buffer = layout.buffers++;
-    const int threads = walking_threads(job, layout.lines.count, job.tuning.staged_threads);
-    levels = even_levels(needed, levels_within(threads, layout.buffers));
-  } else {
-    // The smallest tile that whole lines fill well, or else the fullest.
-    constexpr double well_filled = 0.85;
-    const int fewest_levels = levels_within(job.tuning.fewest_threads, job.inputs);
-    const std::int64_t most_lines = scan.steps.rank == 1 ? extent : 1;
-    const std::int64_t enough = ceil_div(steps_for(most_lines), level_steps);
-    double best = 0;
-    for (auto tried = std::max(needed, std::min<std::int64_t>(fewest_levels, enough));
-         tried <= most_levels && best < well_filled; ++tried) {
-      std::int64_t lines = std::min(tried * level_steps / layout.steps, most_lines);
-      while (steps_for(lines) > tried * level_steps) --lines;
-      const double fill =
-          static_cast<double>(lines * layout.steps) / static_cast<double>(tried * level_steps);
-      if (fill <= best) continue;
-      best = fill;
-      levels = static_cast<int>(tried);
-      layout.lines_per_strip = static_cast<int>(lines);
-    }
-  }
-
-  const bool packed = layout.lines_per_strip > 1;
-  layout.by_line = Divisor(packed ? layout.elements.count : 1);
-  for (const ScanOperand operand : {scan_x, scan_dy, scan_output}) {
-    const std::int64_t stride = layout.elements.loops[0].stride[operand];
-    layout.line_gap[operand] =
-        packed ? layout.lines.loops[0].stride[operand] - layout.elements.count * stride : 0;
-    layout.contiguous[operand] =
-        layout.elements.rank == 1 && stride == 1 && layout.line_gap[operand] == 0;
-  }
-  layout.strips_per_loop = ceil_div(extent, layout.lines_per_strip);
-  const Seating seating = make_seating(job, lanes, 1, levels);
-  const Schedule schedule = make_schedule(
-      job, seating, layout.lines.count / extent * layout.strips_per_loop, ceil_div(needed, levels));
-  layout.tiles = schedule.tiles;
-  return {layout, seating, schedule, levels * layout.buffers * layout.buffer_bytes,
-          segment_steps % layout.steps == 0 && layout.drift % layout.steps == 0};
-}
-
-/// Calls `launch` with the plan that suits the layout.
-template <class Value, class Launch>
-void with_plan(const Job& job, ScanLayout<3> scan, Launch launch) {
-  scan.rows.sort_by_stride(scan_output);
-  const std::int64_t inner = scan.rows.loops[0].extent;
-  const std::int64_t direction = scan.steps.loops[0].stride[scan_output] < 0 ? -1 : 1;
-  const bool interleave = inner <= job.tuning.staged_lanes && rows_interleave(scan, direction);
-  const int lanes = interleave ? static_cast<int>(inner) : 1;
-  const bool across = !interleave && rows_side_by_side(scan);
-  // A staged tile can't fill itself from more than one loop of lines.
-  const LoopNest<3> lines = lanes > 1 ? scan.rows.outer() : scan.rows;
-  const std::int64_t run = lines.loops[0].extent * lanes * scan.steps.count;
-  const bool scraps = lines.rank > 1 && run < job.limits.sub_group_width * 4;
-  if (scan.steps.rank > 1 || !(across || scraps)) {
-    launch(plan_staged(job, scan, lanes));
-  } else if (scan.steps.count <= stub_steps) {
-    launch(plan_direct<stub_steps>(job, scan));
-  } else {
-    launch(plan_direct<direct_segment_bytes / int{sizeof(Value)}>(job, scan));
-  }
 }
 
 }  // namespace gradkern::detail::device::scan
