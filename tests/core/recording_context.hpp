@@ -44,7 +44,7 @@ struct RecordingContext {
 
 /// The message of the `Error` that `action` throws.
 template <class Error = std::invalid_argument, class Action>
-std::string message_of(Action action) {
+std::string message_of(const Action& action) {
   try {
     static_cast<void>(action());
   } catch (const Error& error) {

@@ -81,9 +81,9 @@ TEST(CpuContext, RefusesFewerThanOneThread) {
 
 TEST(CpuContext, ServesSeveralThreadsAtOnce) {
   Cpu shared([] { return gk::CpuContext(3); });
-  std::vector<std::thread> callers;
-  for (std::uint64_t seed = 0; seed < 4; ++seed) {
-    callers.emplace_back([&shared, seed, expected = on_one_thread(seed)] {
+  std::vector<std::thread> callers(4);
+  for (std::size_t seed = 0; seed < callers.size(); ++seed) {
+    callers[seed] = std::thread([&shared, seed, expected = on_one_thread(seed)] {
       for (int round = 0; round < 5; ++round) EXPECT_EQ(mixed_work(shared, seed), expected);
     });
   }

@@ -16,7 +16,7 @@ class EighGrad : public OperationTest {
   GradientInputs make_inputs(const Dims& batch, Index n) {
     const Array v = matrix_batch(type(), batch, n, random(), random_eigenvectors);
     const Array w = Array::generate(real_type(), eigenvalue_shape(v), [&](Index k) {
-      return static_cast<Real>(k % n - n / 2) + random().uniform() / 4;
+      return static_cast<Real>(2 * (k % n) - n) / 2 + random().uniform() / 4;
     });
     GradientInputs inputs{w, v, normal(w.shape(), real_type()), normal(v.shape())};
     for (Array* values : {&inputs.w, &inputs.dw, &inputs.dv})
@@ -191,7 +191,7 @@ TEST_P(EighGrad, AllEigenvaluesEqualAndNoVectorUsed) {
 TEST_P(EighGrad, GapsAndBroadeningOfAnySize) {
   for (const Index n : typical_orders) {
     // The squares of these underflow or overflow, and so does the widest gap itself at the last.
-    const Real widest = largest(type()) / (static_cast<Real>(n / 2) + 0.3L);
+    const Real widest = largest(type()) / (static_cast<Real>(n) / 2 + 0.3L);
     for (const Real scale : {1.0L, smallest_normal(type()) / eps(), widest}) {
       if (n > 60 && scale != widest) continue;
       GradientInputs in = batch(2, n);

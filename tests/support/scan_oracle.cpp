@@ -162,7 +162,8 @@ const std::vector<RowFamily>& input_families() {
          const Index period = random.pick<Index>({3, 16, 64, 250, 1024});
          const Real height = some_height(random);
          fill(row, [&](Index i) {
-           return height * static_cast<Real>(i % period + i / period) / static_cast<Real>(period);
+           const Index level = i % period + i / period;
+           return height * static_cast<Real>(level) / static_cast<Real>(period);
          });
        }},
       {"scattered masks",
