@@ -1,6 +1,6 @@
 // Lane-wise functions of packs and of single numbers. native.inl overloads some of them.
 
-// NOLINTBEGIN(google-readability-casting): nvcc takes no other cast between vector types
+// Casts between vector types are C-style, because nvcc takes no other.
 
 template <class T>
 GRADKERN_LANE Pack<T> select(Mask<Pack<T>> mask, Pack<T> if_true, Pack<T> if_false) {
@@ -111,5 +111,3 @@ GRADKERN_LANE Lane floor_power_of_two(Lane x) {
   using T = Scalar<Lane>;
   return reinterpret<T>(reinterpret<SignedBits<T>>(x) & infinity_bits<T>);
 }
-
-// NOLINTEND(google-readability-casting)

@@ -1,7 +1,7 @@
 // Loads and stores, which need only the element's alignment. 16-bit formats convert to and from
 // float on the way.
 
-// NOLINTBEGIN(google-readability-casting): nvcc takes no other cast between vector types
+// Casts between vector types are C-style, because nvcc takes no other.
 
 template <class T>
 using PackFor = Pack<std::conditional_t<HalfFormat<T>, float, T>>;
@@ -167,5 +167,3 @@ GRADKERN_LANE void store_first(T* to, int count, PackFor<T> x) {
                      static_cast<std::size_t>(run) * sizeof(T));
   }
 }
-
-// NOLINTEND(google-readability-casting)

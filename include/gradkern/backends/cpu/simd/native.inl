@@ -1,7 +1,7 @@
 // The operations that vector extensions can't express, or that compilers translate badly.
 // AVX-512 uses the masked forms throughout: g++ 12 warns of an uninitialised value in the others.
 
-// NOLINTBEGIN(google-readability-casting): nvcc takes no other cast between vector types
+// Casts between vector types are C-style, because nvcc takes no other.
 
 #if GRADKERN_VECTOR_BITS == 512
 
@@ -107,5 +107,3 @@ inline constexpr bool has_fused_mul_add = true;
 #else
 inline constexpr bool has_fused_mul_add = false;
 #endif
-
-// NOLINTEND(google-readability-casting)

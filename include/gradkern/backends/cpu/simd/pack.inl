@@ -1,6 +1,6 @@
 // One SIMD register of numbers, and the result of comparing two.
 
-// NOLINTBEGIN(google-readability-casting): nvcc takes no other cast between vector types
+// Casts between vector types are C-style, because nvcc takes no other.
 
 /// Stands for this instruction set; see `dispatch`.
 struct Target {};
@@ -145,5 +145,3 @@ template <class T>
 GRADKERN_LANE Mask<Pack<T>> first_lanes(int count) {
   return lane_indices<SignedBits<T>>() < count;
 }
-
-// NOLINTEND(google-readability-casting)
