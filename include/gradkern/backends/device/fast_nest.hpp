@@ -19,39 +19,29 @@ class FastNest : public LoopNest<Operands> {
     }
   }
 
-  /// Also calls `visit(level, position)` for each of the first `Levels` loops, which must exist.
-  template <int Levels, class Visit>
-  GRADKERN_DEVICE Offsets<Operands> locate(std::int64_t index, Visit visit) const {
+  GRADKERN_DEVICE Offsets<Operands> offsets(std::int64_t index) const {
     Offsets<Operands> at{};
-    GRADKERN_UNROLL
-    for (int level = 0; level < Levels; ++level) visit(level, peel(at, level, index));
-    GRADKERN_UNROLL_BY(1)
-    for (int level = Levels; level < this->rank; ++level) peel(at, level, index);
+    if (this->rank == 1) {
+      this->advance(at, 0, index);
+    } else if (narrow_) {
+      Divisor::Division step = extents_[0].divide(static_cast<std::uint32_t>(index));
+      this->advance(at, 0, step.remainder);
+      if (this->rank == 2) {
+        this->advance(at, 1, step.quotient);
+        return at;
+      }
+      GRADKERN_UNROLL_BY(1)
+      for (int level = 1; level < this->rank; ++level) {
+        step = extents_[level].divide(step.quotient);
+        this->advance(at, level, step.remainder);
+      }
+    } else {
+      at = LoopNest<Operands>::offsets(index);
+    }
     return at;
   }
 
-  GRADKERN_DEVICE Offsets<Operands> offsets(std::int64_t index) const {
-    return locate<1>(index, [](int /*level*/, std::int64_t /*position*/) {});
-  }
-
  private:
-  /// Takes one loop's position out of `index`, and moves `at` there.
-  GRADKERN_DEVICE std::int64_t peel(Offsets<Operands>& at, int level, std::int64_t& index) const {
-    std::int64_t position = index;
-    if (level + 1 >= this->rank) {
-      index = 0;
-    } else if (narrow_) {
-      const auto [rest, remainder] = extents_[level].divide(static_cast<std::uint32_t>(index));
-      index = rest;
-      position = remainder;
-    } else {
-      index /= this->loops[level].extent;
-      position -= index * this->loops[level].extent;
-    }
-    this->advance(at, level, position);
-    return position;
-  }
-
   bool narrow_;
   Divisor extents_[max_rank] = {};
 };

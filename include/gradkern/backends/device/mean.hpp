@@ -8,6 +8,7 @@
 #include "gradkern/backends/device/context.hpp"
 #include "gradkern/backends/device/mean/kernel.hpp"
 #include "gradkern/backends/device/mean/plan.hpp"
+#include "gradkern/backends/device/mean/short_rows.hpp"
 #include "gradkern/backends/device/workspace_plan.hpp"
 #include "gradkern/ops/mean.hpp"
 
@@ -56,6 +57,10 @@ void run_mean_pass(DeviceContext<Runtime>& context, MeanPass<T, In> pass, bool a
 
 template <class Runtime, RealFormat T>
 void run(DeviceContext<Runtime>& context, const MeanProblem<T>& problem) {
+  if (ShortRowsKernel<T>::suits(problem)) {
+    const ShortRowsKernel<T> kernel(problem);
+    return context.launch({kernel.groups(), kernel.max_threads}, kernel);
+  }
   MeanPass<T, T> pass{problem.x, problem.y, FastNest<2>(problem.kept), FastNest<1>(problem.reduced),
                       Reciprocal<Real<T>>(problem.reduced.count)};
   const bool along = terms_are_adjacent(pass.kept, pass.reduced);
@@ -67,10 +72,10 @@ void run(DeviceContext<Runtime>& context, const MeanProblem<T>& problem) {
   // Each shape keeps 32 to 64 bytes in flight for a thread, which is what hides memory's latency.
   if (along && width >= whole && terms >= 16 * whole)
     return run_mean_pass<whole, false, 1, 4>(context, pass, along);
+  if (along && width >= whole && problem.kept.count >= 4)
+    return run_mean_pass<whole, false, 4, 1>(context, pass, along);
   if (!along && width >= whole) return run_mean_pass<whole, true, 1, 4>(context, pass, along);
   if constexpr (half > 1) {
-    if (along && width >= half && problem.kept.count >= 4)
-      return run_mean_pass<half, false, 4, 2>(context, pass, along);
     if (!along && width >= half) return run_mean_pass<half, true, 1, 8>(context, pass, along);
   }
   const bool few_outputs =

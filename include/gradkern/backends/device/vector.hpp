@@ -52,6 +52,15 @@ GRADKERN_DEVICE Vector<T, Count> load_vector(const T* from) {
   return bit_cast<Vector<T, Count>>(bits);
 }
 
+/// The same elements from any address.
+template <int Count, class T>
+GRADKERN_DEVICE Vector<T, Count> load_singly(const T* from) {
+  Vector<T, Count> vector;
+  GRADKERN_UNROLL
+  for (int i = 0; i < Count; ++i) vector[i] = from[i];
+  return vector;
+}
+
 /// `to` is aligned as for `load_vector`.
 template <class T, int Count>
 GRADKERN_DEVICE void store_vector(T* to, const Vector<T, Count>& vector) {

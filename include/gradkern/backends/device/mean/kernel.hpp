@@ -11,29 +11,12 @@
 #include <type_traits>
 
 #include "gradkern/backends/device/fast_nest.hpp"
-#include "gradkern/backends/device/lane.hpp"
-#include "gradkern/backends/device/mean/reciprocal.hpp"
+#include "gradkern/backends/device/mean/sums.hpp"
 #include "gradkern/backends/device/shuffle.hpp"
 #include "gradkern/backends/device/vector.hpp"
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::device {
-
-#define GRADKERN_LANE GRADKERN_DEVICE
-#include "gradkern/math/mean.inl"
-#undef GRADKERN_LANE
-
-template <class R>
-struct MeanAccumulator {
-  CompensatedSum<R> plain;
-  CompensatedSum<R> scaled;
-
-  GRADKERN_DEVICE void add(GuardedSum<R> term) {
-    plain.add(term.plain);
-    scaled.add(term.scaled);
-  }
-  GRADKERN_DEVICE GuardedSum<R> total() const { return {plain.total(), scaled.total()}; }
-};
 
 /// What one thread loads at a time.
 struct MeanLoads {
@@ -99,18 +82,16 @@ struct MeanKernel : MeanPass<T, In> {
       return Across ? slot * Width + sum : sum * teams.slots + slot;
     };
 
-    std::int64_t x_offsets[Outputs];
-    std::int64_t y_offsets[Outputs];
+    const In* sources[Outputs];
     GRADKERN_UNROLL
     for (int i = 0; i < Outputs; ++i) {
       // Past the last output a thread repeats it, and so needs no tests in its loop.
-      const auto at =
-          this->kept.offsets(min(first + place(i), this->kept.count - outputs_per_load));
-      x_offsets[i] = at[0];
-      y_offsets[i] = at[1];
+      const std::int64_t output = min(first + place(i), this->kept.count - outputs_per_load);
+      sources[i] = this->x + this->kept.offsets(output)[0];
     }
-    MeanAccumulator<R> accumulators[sums];
-    if (lane < teams.lanes) add_piece(accumulators, x_offsets, piece, lane);
+    const OwnTerms terms = terms_of(piece, lane);
+    Accumulator accumulators[sums];
+    add_terms(accumulators, sources, terms);
 
     const int shuffled = teams.lanes_adjacent ? min(teams.lanes, Thread::width) : 1;
     const int parts = teams.lanes_adjacent ? (teams.lanes - 1) / Thread::width + 1 : teams.lanes;
@@ -120,12 +101,13 @@ struct MeanKernel : MeanPass<T, In> {
     Sum* shared = static_cast<Sum*>(thread.local_memory());
     GRADKERN_UNROLL
     for (int i = 0; i < sums; ++i) {
-      Sum total = accumulators[i].total();
+      Sum total =
+          guarded(accumulators[i], Across ? sources[0] + i : sources[Across ? 0 : i], terms);
       if (!Across && shuffled > 1)
         total = reduce_lanes(thread, total, shuffled, [](Sum a, Sum b) { return a + b; });
       if ((lane & (shuffled - 1)) != 0 || lane >= teams.lanes) continue;
       if (direct) {
-        write(total, first + place(i), piece, [&] { return y_offsets[Across ? 0 : i]; });
+        write(total, first + place(i), piece);
       } else {
         shared[part * tile + place(i)] = total;
       }
@@ -138,80 +120,83 @@ struct MeanKernel : MeanPass<T, In> {
       MeanAccumulator<R> all;
       GRADKERN_UNROLL_BY(2)
       for (int i = 0; i < parts; ++i) all.add(shared[i * tile + own]);
-      write(all.total(), first + own, piece, [&] { return this->kept.offsets(first + own)[1]; });
+      write(all.total(), first + own, piece);
     }
   }
 
  private:
   using Load = Vector<In, Width>;
 
-  GRADKERN_DEVICE void add_piece(MeanAccumulator<R>* accumulators, const std::int64_t* x_offsets,
-                                 std::int64_t piece, int lane) const {
-    const int lanes = teams.lanes;
+  static constexpr bool second_pass = std::is_same_v<In, Sum>;
+  using Accumulator = std::conditional_t<second_pass, MeanAccumulator<R>, CompensatedSum<R>>;
+
+  /// A thread loads every `teams.lanes`th of the `length` loads from `begin` on.
+  struct OwnTerms {
+    std::int64_t begin;
+    int length;
+  };
+
+  GRADKERN_DEVICE OwnTerms terms_of(std::int64_t piece, int lane) const {
     const std::int64_t begin = piece * this->piece_length;
-    const int length = static_cast<int>(
+    const auto length = static_cast<int>(
         min<std::int64_t>(this->piece_length, this->reduced.count / terms_per_load - begin));
-    const std::int64_t stride = this->reduced.loops[0].stride[0] * terms_per_load;
+    return {begin + lane, lane < teams.lanes ? length - lane : 0};
+  }
+
+  GRADKERN_DEVICE std::int64_t offset_of(OwnTerms terms, int load) const {
+    return this->reduced.offsets((terms.begin + load) * terms_per_load)[0];
+  }
+
+  GRADKERN_DEVICE void add_terms(Accumulator* accumulators, const In* const* sources,
+                                 OwnTerms terms) const {
+    const int lanes = teams.lanes;
+    const std::int64_t step = this->reduced.loops[0].stride[0] * terms_per_load * lanes;
+    std::int64_t next = this->reduced.loops[0].stride[0] * terms_per_load * terms.begin;
     GRADKERN_UNROLL_BY(1)
-    for (int term = lane; term < length; term += Terms * lanes) {
+    for (int load = 0; load < terms.length; load += Terms * lanes) {
       std::int64_t offsets[Terms];
-      if (this->reduced.rank == 1) {
-        offsets[0] = (begin + term) * stride;
+      GRADKERN_UNROLL
+      for (int j = 0; j < Terms; ++j, next += step) offsets[j] = next;
+      if (this->reduced.rank > 1) {
         GRADKERN_UNROLL
-        for (int j = 1; j < Terms; ++j) offsets[j] = offsets[j - 1] + lanes * stride;
-      } else {
-        GRADKERN_UNROLL
-        for (int j = 0; j < Terms; ++j) {
-          offsets[j] = this->reduced.offsets((begin + min(term + j * lanes, length - 1)) *
-                                             terms_per_load)[0];
-        }
+        for (int j = 0; j < Terms; ++j)
+          offsets[j] = offset_of(terms, min(load + j * lanes, terms.length - 1));
       }
       Load values[Outputs][Terms] = {};
-      const auto load_all = [&](auto load) {
+      const auto load_all = [&](auto fetch) {
         GRADKERN_UNROLL
         for (int j = 0; j < Terms; ++j) {
-          if (term + j * lanes >= length) continue;
+          if (j > 0 && load + j * lanes >= terms.length) continue;
           GRADKERN_UNROLL
-          for (int i = 0; i < Outputs; ++i)
-            values[i][j] = load(this->x + x_offsets[i] + offsets[j]);
+          for (int i = 0; i < Outputs; ++i) values[i][j] = fetch(sources[i] + offsets[j]);
         }
       };
-      if (Width > 1 && is_aligned(this->x, sizeof(Load))) {
+      if constexpr (Width == 1) {
+        load_all([](const In* from) { return Load{{*from}}; });
+      } else if (is_aligned(this->x, sizeof(Load))) {
         load_all([](const In* from) { return load_vector<In, Width>(from); });
       } else {
-        load_all([](const In* from) { return load_singly(from); });
+        load_all([](const In* from) { return load_singly<Width>(from); });
       }
       GRADKERN_UNROLL
       for (int i = 0; i < sums; ++i) add_loads(accumulators[i], values[Across ? 0 : i], i);
     }
   }
 
-  GRADKERN_DEVICE static Load load_singly(const In* from) {
-    Load load;
-    GRADKERN_UNROLL
-    for (int i = 0; i < Width; ++i) load[i] = from[i];
-    return load;
-  }
-
   /// Adds up to eight terms pairwise before each compensated addition, which costs more.
-  GRADKERN_DEVICE static void add_loads(MeanAccumulator<R>& accumulator, const Load* values,
-                                        int sum) {
+  GRADKERN_DEVICE static void add_loads(Accumulator& accumulator, const Load* values, int sum) {
     constexpr int count = Terms * terms_per_load;
-    constexpr int most = std::is_same_v<In, Sum> ? 1 : count < 8 ? count : 8;
+    constexpr int most = second_pass ? 1 : count < 8 ? count : 8;
     const auto term = [&](int i) {
-      const In value = values[i / terms_per_load][Across ? sum : i % terms_per_load];
-      if constexpr (std::is_same_v<In, Sum>) {
-        return value;
-      } else {
-        return Sum::of(static_cast<R>(value));
-      }
+      using Term = std::conditional_t<second_pass, Sum, R>;
+      return static_cast<Term>(values[i / terms_per_load][Across ? sum : i % terms_per_load]);
     };
     GRADKERN_UNROLL
     for (int i = 0; i < count; i += most) accumulator.add(add_pairwise<most>(term, i));
   }
 
   template <int Count, class Term>
-  GRADKERN_DEVICE static Sum add_pairwise(Term term, int first) {
+  GRADKERN_DEVICE static auto add_pairwise(Term term, int first) -> decltype(term(0)) {
     if constexpr (Count == 1) {
       return term(first);
     } else {
@@ -220,21 +205,33 @@ struct MeanKernel : MeanPass<T, In> {
     }
   }
 
-  template <class Offset>
-  GRADKERN_DEVICE void write(Sum total, std::int64_t output, std::int64_t piece,
-                             Offset y_offset) const {
+  /// A thread's own sum. Only if that isn't finite does it read the terms again, to scale them.
+  GRADKERN_DEVICE Sum guarded(const Accumulator& accumulator, [[maybe_unused]] const In* source,
+                              [[maybe_unused]] OwnTerms terms) const {
+    if constexpr (second_pass) {
+      return accumulator.total();
+    } else {
+      const R total = accumulator.total();
+      if (std::is_same_v<In, float16> || is_finite(total)) return Sum::of(total);
+      CompensatedSum<R> scaled;
+      GRADKERN_UNROLL_BY(1)
+      for (int load = 0; load < terms.length; load += teams.lanes) {
+        const In* from =
+            source + this->reduced.LoopNest<1>::offsets((terms.begin + load) * terms_per_load)[0];
+        GRADKERN_UNROLL_BY(1)
+        for (int i = 0; i < terms_per_load; ++i) scaled.add(static_cast<R>(from[i]) * Sum::scale);
+      }
+      return {total, scaled.total()};
+    }
+  }
+
+  GRADKERN_DEVICE void write(Sum total, std::int64_t output, std::int64_t piece) const {
     if (output >= this->kept.count) return;
     if (this->partial_sums != nullptr) {
       this->partial_sums[piece * this->kept.count + output] = total;
       return;
     }
-    const bool overflowed = !is_finite(total.plain);
-    R mean = this->reciprocal.times(overflowed ? total.scaled : total.plain);
-    if (overflowed && is_finite(mean)) {
-      // The terms were finite, so their mean is, whichever way it was rounded.
-      mean = copysign(min(abs(mean) / Sum::scale, Limits<R>::largest), mean);
-    }
-    this->y[y_offset()] = static_cast<T>(mean);
+    this->y[this->kept.offsets(output)[1]] = static_cast<T>(mean_of(total, this->reciprocal));
   }
 };
 
