@@ -1,6 +1,6 @@
 #pragma once
 
-// What NVIDIA devices offer for moving tiles, and what other devices do instead.
+// What some devices offer for moving tiles, and what the others do instead.
 
 #include <cstdint>
 
@@ -13,6 +13,8 @@ template <class Integer>
 GRADKERN_DEVICE Integer opaque(Integer value) {
 #if defined(__CUDA_ARCH__)
   asm volatile("" : "+r"(value));
+#elif defined(__HIP_DEVICE_COMPILE__)
+  asm volatile("" : "+v"(value));
 #endif
   return value;
 }
