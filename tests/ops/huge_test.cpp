@@ -58,7 +58,7 @@ class Huge : public OperationTest {
     Call::Views views;
     const auto add = [&](Type element, const Dims& shape) {
       Dims strides = dense_strides(shape);
-      strides[0] = int32_end / (shape[0] - 1) + 4;
+      if (shape[0] > 1) strides[0] = int32_end / (shape[0] - 1) + 4;
       views.push_back(memory.view(shape, strides, room * std::ssize(views)));
       views.back().type = element;
     };
@@ -96,14 +96,15 @@ class Huge : public OperationTest {
 
 TEST_P(Huge, FarApartSlicesInEveryOperation) {
   if (!affords(1 << 20)) GTEST_SKIP() << "too large for this back end";
-  HugeArray memory = allocate(Type::float32, int32_end + (1 << 22));
+  HugeArray memory(plain_device(), device(), /*huge_pages=*/false, Type::float32,
+                   int32_end + (1 << 22));
   for (const Index length : {5, 100, 3000, 40000}) {
     const Array x = normal({3, length});
     for (const Index axis : {0, 1}) {
       expect_same_when_far_apart(memory, logcumsumexp(x, {.axis = axis}, x.shape()));
       expect_same_when_far_apart(memory, logcumsumexp_grad(x, x, {.axis = axis, .reverse = true}));
     }
-    expect_same_when_far_apart(memory, mean(x, {.axes = {0}}, {length}));
+    expect_same_when_far_apart(memory, mean(x, {.axes = {0}, .keepdim = true}, {1, length}));
     expect_same_when_far_apart(memory, mean(x, {.axes = {1}}, {3}));
     expect_same_when_far_apart(memory, mean_grad(normal({3}), {.axes = {1}}, x.shape()));
     expect_same_when_far_apart(memory, diagonal(x, {}, {3}));

@@ -17,9 +17,9 @@ namespace test {
 class HugeArray {
  public:
   /// Comes from the allocator of `memory`, and is read after the work queued on `device`.
-  HugeArray(const Device& memory, const Device& device, bool on_host, Type type, Index size)
+  HugeArray(const Device& memory, const Device& device, bool huge_pages, Type type, Index size)
       : device_(device), type_(type), size_(size), buffer_(memory, bytes(size)) {
-    if (on_host) ask_for_huge_pages();
+    if (huge_pages) ask_for_huge_pages();
   }
 
   RawView view(const Dims& shape) const { return view(shape, dense_strides(shape)); }
