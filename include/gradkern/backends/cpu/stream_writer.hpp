@@ -19,7 +19,7 @@ namespace gradkern::detail::cpu::inline GRADKERN_FLAGS {
 class StreamWriter {
  public:
   /// What a kernel composes at a time, in the first-level cache, before it is streamed.
-  static constexpr std::int64_t stage_bytes = 8 << 10;
+  static constexpr std::int64_t stage_bytes = 16 << 10;
   /// The lines at the ends of a contiguous piece are written the ordinary way, and hold up the
   /// rest.
   static constexpr std::int64_t shortest_piece = 2 << 10;
@@ -28,7 +28,7 @@ class StreamWriter {
     // Ordinary stores still find some of their lines in the cache up to twice its size. That can't
     // make up for lines of zeros, which AMD processors stream twice as fast as others.
     const std::int64_t threshold = mostly_zeros ? cached_bytes : 2 * cached_bytes;
-    return available && output_bytes > threshold;
+    return available && output_bytes >= threshold;
   }
 
   StreamWriter() = default;
@@ -77,11 +77,12 @@ class StreamWriter {
 
   static void stream_line(std::byte* to, const std::byte* from) {
 #if defined(GRADKERN_X86)
-#pragma GCC unroll 4
-    for (int part = 0; part < 4; ++part) {
-      _mm_stream_si128(reinterpret_cast<__m128i*>(to) + part,
-                       _mm_loadu_si128(reinterpret_cast<const __m128i*>(from) + part));
-    }
+    auto* target = reinterpret_cast<__m128i*>(to);
+    const auto* source = reinterpret_cast<const __m128i*>(from);
+    _mm_stream_si128(target, _mm_loadu_si128(source));
+    _mm_stream_si128(target + 1, _mm_loadu_si128(source + 1));
+    _mm_stream_si128(target + 2, _mm_loadu_si128(source + 2));
+    _mm_stream_si128(target + 3, _mm_loadu_si128(source + 3));
 #else
     std::memcpy(to, from, cache_line_bytes);
 #endif

@@ -6,6 +6,12 @@
 #include "gradkern/backends/cpu/tiling.hpp"
 #include "gradkern/core/loop_nest.hpp"
 
+// nvcc passes on the host compiler's pragmas, but warns that it doesn't know them.
+#if defined(__NVCC__)
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 1675
+#endif
+
 namespace gradkern::detail::cpu::inline GRADKERN_FLAGS {
 
 /// Copies the elements of two loops, whose strides are those of `from` and then those of `to`.
@@ -35,3 +41,7 @@ void copy_strided(const T* from, T* to, Loop<2> inner, Loop<2> outer) {
 }
 
 }  // namespace gradkern::detail::cpu::inline GRADKERN_FLAGS
+
+#if defined(__NVCC__)
+#pragma nv_diagnostic pop
+#endif

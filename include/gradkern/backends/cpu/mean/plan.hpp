@@ -18,14 +18,14 @@ namespace gradkern::detail::cpu {
 namespace mean_tuning {
 /// Terms that are added without compensation, as a tree: three roundings.
 inline constexpr int block = 8;
-/// The sums of a tile. With their errors they take half of the first-level cache.
-inline constexpr int tile_bytes = 8 << 10;
+/// The sums of a tile. With their errors they fill the first-level cache.
+inline constexpr int tile_bytes = 16 << 10;
 /// The most numbers in a folded row: adding up its sums takes at most seven roundings.
 inline constexpr std::int64_t longest_fold = 128;
 /// Rows that it takes to repay adding up a folded row, one number at a time.
 inline constexpr std::int64_t rows_worth_folding = 32;
 /// Contiguous numbers that it takes to repay setting up a tile and starting the prefetcher.
-inline constexpr std::int64_t tile_numbers = 64 << 10;
+inline constexpr std::int64_t tile_numbers = 128 << 10;
 /// Sums are split until there are this many tasks. Bits may not depend on the real thread count.
 inline constexpr std::int64_t tasks_wanted = 128;
 /// Fewer, and storing each piece's sums would cost more than 1% of reading its rows.
@@ -89,8 +89,8 @@ struct MeanPlan {
   bool groups_adjacent;
   /// Each sum is added to once, and so needs no compensation.
   bool one_block;
-  /// The groups are so short and regular that adding neighbours, a few times over, sums them.
-  bool in_pairs;
+  /// The groups are so short and regular that shuffles bring their terms together.
+  bool by_shuffles;
 
   /// From one group's sums to the next's.
   int pitch;
@@ -157,8 +157,8 @@ struct MeanPlan {
     groups_adjacent = dense && whole_rows && x_stride(Groups) == fold * columns.extent;
     one_block =
         runs.count == 1 && (along_rows ? rows.extent == 1 : rows.extent <= block && whole_rows);
-    in_pairs = along_rows && one_block && groups_adjacent && columns.extent <= 2 &&
-               columns.extent < lanes && (fold == 2 || fold == 4 || fold == 8);
+    by_shuffles = along_rows && one_block && groups_adjacent && columns.extent <= 2 &&
+                  columns.extent < lanes && ((fold >= 2 && fold <= 4) || fold == 8);
   }
 
   void size_tiles(int lanes, int capacity) {
@@ -168,7 +168,7 @@ struct MeanPlan {
     const std::int64_t row_numbers = tiles.sides[Columns] * fold;
     const bool whole_columns = tiles.sides[Columns] == columns;
     groups_adjacent = groups_adjacent && whole_columns;
-    pitch = static_cast<int>(in_pairs          ? columns
+    pitch = static_cast<int>(by_shuffles       ? columns
                              : along_rows      ? lanes
                              : groups_adjacent ? row_numbers
                                                : round_up(row_numbers, lanes));

@@ -45,12 +45,11 @@ GRADKERN_LANE PackFor<T> sum_block(const T* x, std::int64_t stride, int count, P
 
 inline constexpr int page_bytes = 4096;
 
-/// Asks for a block's worth of memory, a page after `x`. It need not exist.
+/// Asks for the memory a page after `count` numbers at `x`. It need not exist.
 template <class T>
-GRADKERN_LANE void prefetch_block(const T* x) {
-  constexpr int bytes = mean_tuning::block * PackFor<T>::width * static_cast<int>(sizeof(T));
-#pragma GCC unroll 8
-  for (int offset = 0; offset < bytes; offset += cache_line_bytes) {
+GRADKERN_LANE void prefetch_next_page(const T* x, int count) {
+#pragma GCC unroll 2
+  for (int offset = 0; offset < count * static_cast<int>(sizeof(T)); offset += cache_line_bytes) {
     __builtin_prefetch(reinterpret_cast<const char*>(x) + page_bytes + offset);
   }
 }
@@ -77,14 +76,33 @@ class RowEnd {
   Mask<Lanes> counted_;
 };
 
+/// Term `Term` of each sum, from three packs of rows that each have three terms of `Columns`.
+template <int Term, int Columns, class T>
+GRADKERN_LANE Pack<T> every_third(Pack<T> a, Pack<T> b, Pack<T> c) {
+  constexpr int two_packs = 2 * Pack<T>::width;
+  const Pack<T> early =
+      shuffle(a, b, [](int i) { return (3 * i - i % Columns * 2 + Term * Columns) % two_packs; });
+  return shuffle(early, c, [](int i) {
+    const int source = 3 * i - i % Columns * 2 + Term * Columns;
+    return source < two_packs ? i : source - Pack<T>::width;
+  });
+}
+
 /// From `Fold` packs of rows, each of `Fold` x `Columns` numbers, one pack of the rows' sums.
 template <int Fold, int Columns, class T>
-GRADKERN_LANE PackFor<T> sum_in_pairs(const T* x, PackFor<T> scale) {
+GRADKERN_LANE PackFor<T> sum_by_shuffles(const T* x, PackFor<T> scale) {
   if constexpr (Fold == 1) {
     return load(x) * scale;
+  } else if constexpr (Fold == 3) {
+    const PackFor<T> a = load(x) * scale;
+    const PackFor<T> b = load(x + PackFor<T>::width) * scale;
+    const PackFor<T> c = load(x + 2 * PackFor<T>::width) * scale;
+    return every_third<0, Columns>(a, b, c) + every_third<1, Columns>(a, b, c) +
+           every_third<2, Columns>(a, b, c);
   } else {
-    const PackFor<T> a = sum_in_pairs<Fold / 2, Columns>(x, scale);
-    const PackFor<T> b = sum_in_pairs<Fold / 2, Columns>(x + Fold / 2 * PackFor<T>::width, scale);
+    const PackFor<T> a = sum_by_shuffles<Fold / 2, Columns>(x, scale);
+    const PackFor<T> b =
+        sum_by_shuffles<Fold / 2, Columns>(x + Fold / 2 * PackFor<T>::width, scale);
     return shuffle(a, b, [](int i) { return 2 * i - i % Columns; }) +
            shuffle(a, b, [](int i) { return 2 * i - i % Columns + Columns; });
   }
@@ -92,18 +110,18 @@ GRADKERN_LANE PackFor<T> sum_in_pairs(const T* x, PackFor<T> scale) {
 
 /// Gives `outputs` sums of such rows.
 template <int Fold, int Columns, class T>
-void sum_rows_in_pairs(const T* x, int outputs, Real<T> scale, Real<T>* sums) {
+void sum_short_rows(const T* x, int outputs, Real<T> scale, Real<T>* sums) {
   constexpr int width = PackFor<T>::width;
   const int share = outputs / (read_streams * width) * width;
   for (int i = 0; i < share; i += width) {
     for (int first = i; first < read_streams * share; first += share) {
-      store(sums + first, sum_in_pairs<Fold, Columns>(x + first * Fold, scale));
+      store(sums + first, sum_by_shuffles<Fold, Columns>(x + first * Fold, scale));
     }
   }
   for (int first = read_streams * share; first < outputs; first += width) {
     T padded[Fold * width] = {};
     std::copy_n(x + first * Fold, std::min(width, outputs - first) * Fold, padded);
-    store(sums + first, sum_in_pairs<Fold, Columns>(padded, scale));
+    store(sums + first, sum_by_shuffles<Fold, Columns>(padded, scale));
   }
 }
 

@@ -17,7 +17,7 @@ class TileSums {
 
   /// Returns groups x columns sums, followed by readable memory.
   const Sum* sum(std::int64_t begin, std::int64_t end) {
-    if (plan_.in_pairs) return columns_ == 1 ? add_pairs<1>() : add_pairs<2>();
+    if (plan_.by_shuffles) return columns_ == 1 ? add_short_rows<1>() : add_short_rows<2>();
     const int used = groups_ * plan_.pitch;
     if (!plan_.one_block) {
       for (int i = 0; i < used; i += width) put(i, {0, 0});
@@ -70,11 +70,12 @@ class TileSums {
   }
 
   template <int Columns>
-  const Sum* add_pairs() {
+  const Sum* add_short_rows() {
     const int outputs = groups_ * Columns;
-    if (plan_.fold == 2) sum_rows_in_pairs<2, Columns>(corner_, outputs, scale_, rounded_);
-    if (plan_.fold == 4) sum_rows_in_pairs<4, Columns>(corner_, outputs, scale_, rounded_);
-    if (plan_.fold == 8) sum_rows_in_pairs<8, Columns>(corner_, outputs, scale_, rounded_);
+    if (plan_.fold == 2) sum_short_rows<2, Columns>(corner_, outputs, scale_, rounded_);
+    if (plan_.fold == 3) sum_short_rows<3, Columns>(corner_, outputs, scale_, rounded_);
+    if (plan_.fold == 4) sum_short_rows<4, Columns>(corner_, outputs, scale_, rounded_);
+    if (plan_.fold == 8) sum_short_rows<8, Columns>(corner_, outputs, scale_, rounded_);
     return rounded_;
   }
 
@@ -179,6 +180,7 @@ class TileSums {
     const std::int64_t stride = group_stride_;
     const RowEnd<T> row(length);
     for (int group = 0; group < from.groups; ++group) {
+      prefetch_next_page(from.x + group * stride, length);
       add(from.index + group * width, row.sum(from.x + group * stride, scale), only);
     }
   }
@@ -191,6 +193,7 @@ class TileSums {
     const bool overshoot = (from.groups - 1) * stride + width <= from.readable;
     for (int group = 0; group < from.groups; ++group) {
       const T* row = from.x + group * stride;
+      prefetch_next_page(row, 1);
       const Lanes terms = overshoot ? select(wanted, load(row), Lanes(0)) : load_first(row, length);
       add(from.index + group * width, terms * scale, only);
     }
@@ -215,7 +218,7 @@ class TileSums {
         const T* top = from.x + group * group_stride + row * stride;
         const auto count = static_cast<int>(std::min<std::int64_t>(block, rows - row));
         for (int i = 0; i < whole; i += width) {
-          if (interleaved) prefetch_block(top + i * block);
+          if (interleaved) prefetch_next_page(top + i * block, block * width);
           add(index + i, sum_block(top + i, stride, count, scale), only);
         }
         if (rest == 0) continue;
