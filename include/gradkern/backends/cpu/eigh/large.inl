@@ -104,7 +104,7 @@ void solve_large(const EighProblem<T, Vectors>& problem, std::int64_t matrix, co
   }
   const StridedVector<R> w = problem.w.at(at[problem.W]);
   for (int i = 0; i < n; ++i) {
-    w[i] = code == status::ok ? reduced.ascending[i] * unit : Limits<R>::nan;
+    w[i] = select(code == status::ok, reduced.ascending[i] * unit, Limits<R>::nan);
   }
   if (problem.status != nullptr) problem.status[at[problem.Status]] = code;
 }

@@ -140,7 +140,7 @@ template <class E>
     largest = max(largest, abs(load(parts + i)));
     finite = finite && is_finite(load(parts + i));
   }
-  return all(finite) ? reduce_max(largest) : Limits<R>::nan;
+  return select(all(finite), reduce_max(largest), Limits<R>::nan);
 }
 
 template <class E>

@@ -76,7 +76,7 @@ class Bundle {
 
   /// What lies past the end of a row adds nothing to any sum.
   void read(ScanOperand operand, const T* data, const Block& block, Lane* buffer) const {
-    const Real<T> fill = operand == scan_x ? -Limits<Real<T>>::infinity : 0;
+    const Real<T> fill = select(operand == scan_x, -Limits<Real<T>>::infinity, Real<T>{0});
     if (plan_.across) return read_across(operand, data, block, fill, buffer);
     if (plan_.elements.rank == 1) {
       return gather(data, runs(operand, block), block.packs(), fill, buffer);

@@ -4,8 +4,9 @@
 
 template <class T>
 GRADKERN_LANE Pack<T> select(Mask<Pack<T>> mask, Pack<T> if_true, Pack<T> if_false) {
-#if GRADKERN_VECTOR_BITS == 128
-  // SSE2 has no blend, and would test 64-bit lanes one at a time.
+#if GRADKERN_VECTOR_BITS == 128 || (defined(__clang__) && defined(GRADKERN_FAST_MATH))
+  // SSE2 has no blend, and would test 64-bit lanes one at a time. With fast math, clang assumes
+  // that `?:` never picks a NaN or an infinity, whatever the pragma says.
   using Bits = typename Mask<Pack<T>>::Raw;
   return Pack<T>(
       (typename Pack<T>::Raw)(((Bits)if_true.raw & mask.raw) | ((Bits)if_false.raw & ~mask.raw)));
@@ -16,6 +17,12 @@ GRADKERN_LANE Pack<T> select(Mask<Pack<T>> mask, Pack<T> if_true, Pack<T> if_fal
 template <class T>
   requires std::is_arithmetic_v<T>
 GRADKERN_LANE T select(bool mask, T if_true, T if_false) {
+#if defined(__clang__) && defined(GRADKERN_FAST_MATH)
+  if constexpr (std::floating_point<T>) {
+    using Int = SignedBits<T>;
+    return bit_cast<T>(mask ? bit_cast<Int>(if_true) : bit_cast<Int>(if_false));
+  }
+#endif
   return mask ? if_true : if_false;
 }
 

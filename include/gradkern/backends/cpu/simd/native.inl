@@ -4,12 +4,51 @@
 // Casts between vector types are C-style, because nvcc takes no other.
 
 #if GRADKERN_VECTOR_BITS == 512
-
 template <class Int>
 GRADKERN_LANE unsigned lane_bits(PackMask<Int> mask) {
   if constexpr (sizeof(Int) == 4) return _mm512_movepi32_mask((__m512i)mask.raw);
   return _mm512_movepi64_mask((__m512i)mask.raw);
 }
+#elif GRADKERN_VECTOR_BITS == 256
+template <class Int>
+GRADKERN_LANE unsigned lane_bits(PackMask<Int> mask) {
+  return static_cast<unsigned>(sizeof(Int) == 4 ? _mm256_movemask_ps((__m256)mask.raw)
+                                                : _mm256_movemask_pd((__m256d)mask.raw));
+}
+#elif defined(GRADKERN_X86)
+template <class Int>
+GRADKERN_LANE unsigned lane_bits(PackMask<Int> mask) {
+  return static_cast<unsigned>(sizeof(Int) == 4 ? _mm_movemask_ps((__m128)mask.raw)
+                                                : _mm_movemask_pd((__m128d)mask.raw));
+}
+#else
+template <class Int>
+GRADKERN_LANE unsigned lane_bits(PackMask<Int> mask) {
+  unsigned bits = 0;
+  for (int lane = 0; lane < Pack<Int>::width; ++lane) bits |= mask[lane] ? 1U << lane : 0U;
+  return bits;
+}
+#endif
+
+// clang gives an intrinsic the flags in force in its own header, so with fast math it would drop
+// NaN and approximate roots. The portable forms, here and in arithmetic.inl, stay precise.
+#if (defined(__clang__) && defined(GRADKERN_FAST_MATH)) || \
+    !(defined(GRADKERN_X86) || defined(GRADKERN_NEON))
+
+template <class T>
+GRADKERN_LANE Pack<T> sqrt(Pack<T> x) {
+  for (int lane = 0; lane < Pack<T>::width; ++lane) {
+    if constexpr (std::is_same_v<T, float>) {
+      x.raw[lane] = __builtin_sqrtf(x[lane]);
+    } else {
+      x.raw[lane] = __builtin_sqrt(x[lane]);
+    }
+  }
+  return x;
+}
+
+#elif GRADKERN_VECTOR_BITS == 512
+
 GRADKERN_LANE Pack<float> sqrt(Pack<float> x) {
   return Pack<float>(_mm512_maskz_sqrt_ps(0xffff, x.raw));
 }
@@ -37,11 +76,6 @@ GRADKERN_LANE Pack<double> max(Pack<double> a, Pack<double> b) {
 
 #elif GRADKERN_VECTOR_BITS == 256
 
-template <class Int>
-GRADKERN_LANE unsigned lane_bits(PackMask<Int> mask) {
-  return static_cast<unsigned>(sizeof(Int) == 4 ? _mm256_movemask_ps((__m256)mask.raw)
-                                                : _mm256_movemask_pd((__m256d)mask.raw));
-}
 GRADKERN_LANE Pack<float> sqrt(Pack<float> x) { return Pack<float>(_mm256_sqrt_ps(x.raw)); }
 GRADKERN_LANE Pack<double> sqrt(Pack<double> x) { return Pack<double>(_mm256_sqrt_pd(x.raw)); }
 GRADKERN_LANE Pack<float> mul_add(Pack<float> a, Pack<float> b, Pack<float> c) {
@@ -65,24 +99,11 @@ GRADKERN_LANE Pack<double> max(Pack<double> a, Pack<double> b) {
 
 #elif defined(GRADKERN_X86)
 
-template <class Int>
-GRADKERN_LANE unsigned lane_bits(PackMask<Int> mask) {
-  return static_cast<unsigned>(sizeof(Int) == 4 ? _mm_movemask_ps((__m128)mask.raw)
-                                                : _mm_movemask_pd((__m128d)mask.raw));
-}
 GRADKERN_LANE Pack<float> sqrt(Pack<float> x) { return Pack<float>(_mm_sqrt_ps(x.raw)); }
 GRADKERN_LANE Pack<double> sqrt(Pack<double> x) { return Pack<double>(_mm_sqrt_pd(x.raw)); }
 
-#else
+#elif defined(GRADKERN_NEON)
 
-template <class Int>
-GRADKERN_LANE unsigned lane_bits(PackMask<Int> mask) {
-  unsigned bits = 0;
-  for (int lane = 0; lane < Pack<Int>::width; ++lane) bits |= mask[lane] ? 1U << lane : 0U;
-  return bits;
-}
-
-#if defined(GRADKERN_NEON)
 GRADKERN_LANE Pack<float> sqrt(Pack<float> x) { return Pack<float>(vsqrtq_f32(x.raw)); }
 GRADKERN_LANE Pack<double> sqrt(Pack<double> x) { return Pack<double>(vsqrtq_f64(x.raw)); }
 GRADKERN_LANE Pack<float> mul_add(Pack<float> a, Pack<float> b, Pack<float> c) {
@@ -91,13 +112,6 @@ GRADKERN_LANE Pack<float> mul_add(Pack<float> a, Pack<float> b, Pack<float> c) {
 GRADKERN_LANE Pack<double> mul_add(Pack<double> a, Pack<double> b, Pack<double> c) {
   return Pack<double>(vfmaq_f64(c.raw, a.raw, b.raw));
 }
-#else
-template <class T>
-GRADKERN_LANE Pack<T> sqrt(Pack<T> x) {
-  for (int lane = 0; lane < Pack<T>::width; ++lane) x.raw[lane] = std::sqrt(x[lane]);
-  return x;
-}
-#endif
 
 #endif
 
