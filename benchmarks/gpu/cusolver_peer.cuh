@@ -77,11 +77,11 @@ class CusolverPeer {
     using Element =
         std::tuple_element_t<which, std::tuple<float, double, cuComplex, cuDoubleComplex>>;
     const auto measure = std::get<which>(
-        std::tuple{cusolverDnSsyevjBatched_bufferSize, cusolverDnDsyevjBatched_bufferSize,
-                   cusolverDnCheevjBatched_bufferSize, cusolverDnZheevjBatched_bufferSize});
+        std::tuple{&cusolverDnSsyevjBatched_bufferSize, &cusolverDnDsyevjBatched_bufferSize,
+                   &cusolverDnCheevjBatched_bufferSize, &cusolverDnZheevjBatched_bufferSize});
     const auto solve =
-        std::get<which>(std::tuple{cusolverDnSsyevjBatched, cusolverDnDsyevjBatched,
-                                   cusolverDnCheevjBatched, cusolverDnZheevjBatched});
+        std::get<which>(std::tuple{&cusolverDnSsyevjBatched, &cusolverDnDsyevjBatched,
+                                   &cusolverDnCheevjBatched, &cusolverDnZheevjBatched});
     int size = 0;
     succeed(measure(handle_, mode_, lower, n_, nullptr, n_, nullptr, &size, jacobi_, count_));
     std::byte* workspace = scratch_.workspace(static_cast<std::size_t>(size) * sizeof(T));
