@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <complex>
 #include <concepts>
 #include <cstdint>
 #include <functional>
@@ -8,6 +9,7 @@
 #include <ostream>
 #include <random>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "gradkern/cuda.cuh"
@@ -216,6 +218,43 @@ INSTANTIATE_TEST_SUITE_P(
                     mean("one_row", {1 << 21}, 0), diagonal(), eigh(5000, 3), eigh(500, 16),
                     eigh(20, 40), eigh(3, 256, true)),
     testing::PrintToStringParamName());
+
+// The typed suite's oracle can't afford the batch at which cuBLAS computes a triangle in panels.
+// Small integers make every sum exact.
+TEST(Cublas, ComputesAHermitianProductInPanels) {
+  if (!has_device()) GTEST_SKIP() << "no CUDA device";
+  using Complex = std::complex<float>;
+  constexpr std::size_t n = 530;
+  constexpr std::size_t count = 31;
+  std::mt19937 engine(1);
+  const auto small = [&] { return static_cast<float>(engine() % 5) - 2; };
+  std::vector<Complex> vectors(count * n * n);
+  std::vector<float> weights(count * n);
+  for (Complex& entry : vectors) entry = {small(), small()};
+  for (float& weight : weights) weight = small();
+
+  gk::CudaContext context;
+  gk::Tensor<Complex, gk::CudaContext> v(context, {count, n, n});
+  gk::Tensor<Complex, gk::CudaContext> da(context, {count, n, n});
+  Tensor dw(context, {count, n});
+  v.copy_from_host(vectors);
+  dw.copy_from_host(weights);
+  for (const auto& [down, across] : {std::pair{n, std::size_t{1}}, std::pair{std::size_t{1}, n}}) {
+    gk::eigvalsh_grad(context, gk::TensorView(v.data(), v.shape(), {n * n, down, across}), dw, da);
+    const std::vector<Complex> got = da.to_host();
+    for (int sample = 0; sample < 20000; ++sample) {
+      const std::size_t place = engine() % got.size();
+      const std::size_t member = place / (n * n);
+      const Complex* left = &vectors[member * n * n + place / n % n * down];
+      const Complex* right = &vectors[member * n * n + place % n * down];
+      Complex expected = 0;
+      for (std::size_t k = 0; k < n; ++k) {
+        expected += left[k * across] * weights[member * n + k] * std::conj(right[k * across]);
+      }
+      ASSERT_EQ(got[place], expected) << "at " << place << ", row stride " << down;
+    }
+  }
+}
 
 TEST(CudaMemory, AMillionSmallMatricesNeedNoWorkspace) {
   if (!has_device()) GTEST_SKIP() << "no CUDA device";

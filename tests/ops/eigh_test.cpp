@@ -101,6 +101,7 @@ TEST_P(Eigh, MiddleOrders) {
 }
 
 TEST_P(Eigh, LargeOrders) {
+  if (batch_of(1, 193) == 0) GTEST_SKIP() << "too large for this back end";
   check(batch(1, 193));
   check(batch(2, 256), Uplo::upper);
   check(batch(1, 300), Uplo::lower, {Layout::swapped, Layout::spread, Layout::padded});

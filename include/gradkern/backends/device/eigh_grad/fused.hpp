@@ -263,8 +263,7 @@ class FusedEighGrad : public FusedGradient<EighGradProblem, T, 2, EigenpairFacts
 
 /// Runs `Kernel` if a matrix fits in one work-group.
 template <class Kernel, class Runtime, class Problem>
-bool try_fused(DeviceContext<Runtime>& context, const Problem& problem,
-               std::int64_t preferred_threads = 128) {
+bool try_fused(DeviceContext<Runtime>& context, const Problem& problem) {
   const DeviceLimits& limits = context.limits();
   const int n = static_cast<int>(problem.n);
   const std::int64_t threads = Kernel::threads_for(static_cast<int>(ceil_div(n, tile_size)));
@@ -272,6 +271,7 @@ bool try_fused(DeviceContext<Runtime>& context, const Problem& problem,
 
   // Small work-groups, so that some load while others multiply.
 
+  constexpr std::int64_t preferred_threads = 128;
   const std::int64_t most =
       std::min({preferred_threads / threads, ceil_div(problem.batch.count, limits.compute_units),
                 static_cast<std::int64_t>(limits.local_bytes / 4 / Kernel::local_bytes(n, 1))});
