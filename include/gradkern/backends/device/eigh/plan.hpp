@@ -1,6 +1,6 @@
 #pragma once
 
-// How our own kernel lays out an eigenproblem. The numbers are from sweeps on an H100.
+// How our own kernel lays out an eigenproblem. The numbers are chosen for an H100.
 
 #include <algorithm>
 #include <cstddef>
