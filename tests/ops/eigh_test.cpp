@@ -136,7 +136,7 @@ TEST_P(Eigh, HardFamiliesAlone) {
 // Neighbours in a SIMD pack or a sub-group then deflate at different places and times.
 TEST_P(Eigh, HardFamiliesInOneBatch) {
   const std::vector<Family>& families = hard_families();
-  for (const Index n : {2, 3, 4, 5, 8, 11, 16, 23, 32, 64}) {
+  for (const Index n : {2, 3, 4, 5, 8, 11, 16, 23, 32, 64, 235}) {
     Array a(type(), {batch_of(std::ssize(families), n), n, n});
     for (Index member = 0; member < a.shape()[0]; ++member) {
       store_matrix(a, member, families.begin()[member].make(n, type(), random()));

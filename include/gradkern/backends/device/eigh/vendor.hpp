@@ -89,7 +89,11 @@ struct PackScaled {
         of.packed[slot], true,
         [=](int i, int j) { return finite && a.contains(i, j) ? a(i, j) : zero<E>(); },
         [=](int i, int j, E own, E across) {
-          return (a.contains(i, j) ? own : conj(across)) * scale;
+          const E scaled = (a.contains(i, j) ? own : conj(across)) * scale;
+          // cuSOLVER loses orthogonality, or fails, where squares underflow. Dropping these entries
+          // moves an eigenvalue by under a sixty-fourth of the error bound.
+          constexpr Real<T> least = Limits<Real<T>>::epsilon / 16;
+          return largest_part(scaled) < least ? zero<E>() : scaled;
         });
   }
 };
