@@ -37,31 +37,15 @@ inline constexpr cudaDataType data_type =
 
 class Solver {
  public:
-  /// `resident` is how many matrices our own kernel fits on a multiprocessor. It takes as long for
-  /// one matrix as for a device full, while cuSOLVER spreads a few over the whole device.
-  template <class T>
-  static bool solves_faster(const DeviceLimits& limits, bool vectors, int n, std::int64_t count,
-                            std::int64_t resident) {
-    if (!vectors || n <= 56) return false;
-    if (n > largest_on_chip && sizeof(T) > 4) return count <= 3;
-    return count < limits.compute_units || (resident == 1 && (n <= largest_on_chip || n > 200));
-  }
-
   /// In one call. cuSOLVER's workspace is about seven times the matrices' own bytes, and its
   /// limits (2^31 entries, some 32,000 matrices) are far above this.
   template <class T>
   static std::int64_t most_matrices(int n, std::int64_t count) {
     // For large matrices, the batched algorithm starts at the cost of several single ones.
-    if (n > (sizeof(T) == 4 ? 256 : largest_on_chip) && count <= 6) return 1;
+    if (n > (sizeof(T) == 4 ? 256 : 128) && count <= 6) return 1;
     constexpr std::int64_t batch_bytes = std::int64_t{128} << 20;
     return std::clamp<std::int64_t>(batch_bytes / (std::int64_t{sizeof(T)} * n * n), 1,
                                     std::min<std::int64_t>(count, 4096));
-  }
-
-  /// In one call. For eigenvectors of a small matrix, cuSOLVER takes half as long over two as over
-  /// one.
-  static std::int64_t least_matrices(bool vectors, int n) {
-    return vectors && n <= largest_on_chip ? 2 : 1;
   }
 
   template <class T>
@@ -93,9 +77,6 @@ class Solver {
   }
 
  private:
-  /// cuSOLVER changes algorithm above this order.
-  static constexpr int largest_on_chip = 128;
-
   static cusolverEigMode_t mode(bool vectors) {
     return vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
   }

@@ -52,17 +52,15 @@ template <class Runtime, class T, bool Vectors>
 void run(DeviceContext<Runtime>& context, const EighProblem<T, Vectors>& problem) {
   using E = Entry<T>;
   const int n = static_cast<int>(problem.n);
-  const std::int64_t resident = resident_matrices<E>(context.limits(), n, 1);
   const EighPlan plan = plan_eigh<E>(context.limits(), n, problem.batch.count, Vectors);
-  if constexpr (vendor_library<Runtime>::available) {
-    if (resident == 0 || context.vendor().template solves_faster<T>(
-                             context.limits(), Vectors, n, problem.batch.count, resident)) {
-      return solve_with_vendor(context, problem);
-    }
-  } else if (resident == 0) {
-    return solve_in_groups<false>(context, problem, plan);
+  // A vendor is up to twice as fast on a few medium matrices, but less accurate on graded ones.
+  if (resident_matrices<E>(context.limits(), n, 1) > 0) {
+    solve_in_groups<true>(context, problem, plan);
+  } else if constexpr (vendor_library<Runtime>::available) {
+    solve_with_vendor(context, problem);
+  } else {
+    solve_in_groups<false>(context, problem, plan);
   }
-  solve_in_groups<true>(context, problem, plan);
 }
 
 }  // namespace gradkern::detail::device

@@ -76,17 +76,14 @@ struct MeasureMatrix {
 template <class T>
 struct PackScaled {
   VendorBatch<T> of;
-  /// Any further matrices repeat the last.
-  std::int64_t count;
 
-  GRADKERN_DEVICE auto entries(std::int64_t slot) const {
+  GRADKERN_DEVICE auto entries(std::int64_t matrix) const {
     using E = Entry<T>;
-    const std::int64_t matrix = min(slot, count - 1);
     const Triangle<T> a = of.a.at(of.offset(matrix, VendorBatch<T>::Operand::A));
     const bool finite = is_finite(of.largest[matrix]);
     const Real<T> scale = 1 / scaling_unit(of.largest[matrix]);
     return entry_pass(
-        of.packed[slot], true,
+        of.packed[matrix], true,
         [=](int i, int j) { return finite && a.contains(i, j) ? a(i, j) : zero<E>(); },
         [=](int i, int j, E own, E across) {
           const E scaled = (a.contains(i, j) ? own : conj(across)) * scale;
@@ -147,10 +144,9 @@ void solve_with_vendor(DeviceContext<Runtime>& context, const EighProblem<T, Vec
   const int n = static_cast<int>(problem.n);
   const std::int64_t total = problem.batch.count;
   auto& vendor = context.vendor();
-  const std::int64_t least = vendor.least_matrices(Vectors, n);
-  const std::int64_t most = std::max(vendor.template most_matrices<T>(n, total), least);
+  const std::int64_t most = vendor.template most_matrices<T>(n, total);
   const auto solver_bytes = [&](std::int64_t count) {
-    return vendor.template eigh_workspace<T>(context.runtime(), Vectors, n, std::max(count, least));
+    return vendor.template eigh_workspace<T>(context.runtime(), Vectors, n, count);
   };
 
   VendorBatch<T> batch{n,         problem.batch, Triangle<T>::of(problem.a, problem.conjugate),
@@ -166,9 +162,8 @@ void solve_with_vendor(DeviceContext<Runtime>& context, const EighProblem<T, Vec
     const std::int64_t count = std::min(most, total - batch.first);
     for_each_line(context, count * n, MeasureRow<T>{batch});
     for_each_line(context, count, MeasureMatrix<T>{batch});
-    const std::int64_t padded = std::max(count, least);
-    for_each_entry<T>(context, padded, n, PackScaled<T>{batch, count});
-    vendor.eigh(context.runtime(), Vectors, n, padded, batch.packed.first.data, batch.values,
+    for_each_entry<T>(context, count, n, PackScaled<T>{batch});
+    vendor.eigh(context.runtime(), Vectors, n, count, batch.packed.first.data, batch.values,
                 batch.failed, solver_workspace);
     for_each_line(context, count * n, FinishEigenpair<T>{batch});
     if constexpr (Vectors) for_each_entry<T>(context, count, n, UnpackVectors<T>{batch});
