@@ -3,19 +3,8 @@
 // Every operation on the CPU. Needs Eigen's headers and threads.
 
 #include "gradkern/backends/cpu/backend.hpp"
+#include "gradkern/interop/eigen.hpp"
 
-namespace gradkern {
-
-template <>
-struct element_traits<Eigen::half> {
-  using format = float16;
-};
-template <>
-struct element_traits<Eigen::bfloat16> {
-  using format = bfloat16;
-};
-
-}  // namespace gradkern
-
+// Last, because these take away what the others use.
 #include "gradkern/backends/cpu/simd/macros_end.hpp"
 #include "gradkern/core/macros_end.hpp"

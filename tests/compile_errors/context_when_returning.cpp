@@ -1,4 +1,4 @@
-// expect: no matching function for call to
+// expect: the first argument must be a non-const context
 #include "gradkern/gradkern.hpp"
 
 namespace gk = gradkern;

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <type_traits>
 
 #include "gradkern/core/allocator.hpp"
 
@@ -42,6 +43,19 @@ constexpr bool require_context() {
                 "CudaContext, HipContext, XpuContext, or a type with backend_traits");
   return Context<C>;
 }
+
+/// Stands in for the traits of what is no context, so that no further errors bury the first.
+struct NoBackend {
+  struct Memory {
+    Allocator allocator() const;
+    void copy_from_host(void* to, const void* from, std::size_t bytes) const;
+    void copy_to_host(void* to, const void* from, std::size_t bytes) const;
+  };
+  static Memory memory(const auto& /*context*/) { return {}; }
+};
+
+template <class C>
+using CheckedBackend = std::conditional_t<require_context<C>(), backend_traits<C>, NoBackend>;
 
 }  // namespace detail
 }  // namespace gradkern

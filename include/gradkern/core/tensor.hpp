@@ -16,13 +16,14 @@
 namespace gradkern {
 
 /// Owns uninitialised row-major memory on a context's device. It may outlive the context.
-template <class T, Context C>
+template <class T, class C>
 class Tensor {
   static_assert(std::is_trivially_copyable_v<T>, "gradkern: elements must be trivially copyable");
+  using Backend = detail::CheckedBackend<C>;
 
  public:
   Tensor(const C& context, const Dims& shape)
-      : memory_(backend_traits<C>::memory(context)),
+      : memory_(Backend::memory(context)),
         buffer_(memory_.allocator(), detail::checked_bytes("Tensor", "shape", shape, sizeof(T))),
         view_(reinterpret_cast<T*>(buffer_.data()), shape) {}
 
@@ -76,7 +77,7 @@ class Tensor {
   static TensorView<T> empty_view() { return {nullptr, {0}}; }
   std::size_t count() const { return buffer_.size() / sizeof(T); }
 
-  typename backend_traits<C>::Memory memory_;
+  typename Backend::Memory memory_;
   detail::Buffer buffer_;
   TensorView<T> view_;
 };

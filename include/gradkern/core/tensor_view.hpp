@@ -2,8 +2,6 @@
 
 #include <concepts>
 #include <cstdint>
-#include <type_traits>
-#include <utility>
 
 #include "gradkern/core/dims.hpp"
 
@@ -41,19 +39,4 @@ class TensorView {
   Dims strides_;
 };
 
-/// What operations accept as an argument: a TensorView, a Tensor, or anything else with `view()`.
-template <class T>
-concept Viewable = requires(T& tensor) { TensorView(tensor.view()); };
-
-namespace detail {
-
-/// The element type of an argument, const if it can't be written.
-template <class Argument>
-using Element =
-    typename std::remove_cvref_t<decltype(std::declval<Argument&>().view())>::element_type;
-
-template <class Argument>
-using Value = std::remove_const_t<Element<Argument>>;
-
-}  // namespace detail
 }  // namespace gradkern

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #include "gradkern/core/checks.hpp"
 #include "gradkern/core/loop_nest.hpp"
@@ -118,7 +119,7 @@ inline Dims diagonal_shape(const Dims& shape, const DiagonalOptions& options = {
 template <Viewable X>
 [[nodiscard]] auto diagonal_view(X&& x, const DiagonalOptions& options = {}) {
   constexpr const char* name = "diagonal_view";
-  const auto& in = x.view();
+  const auto& in = as_view(std::forward<X>(x));
   detail::check_memory({{name, "x", in}}, {});
   return detail::DiagonalAxes(name, "x", in.shape(), options).view(in);
 }
@@ -129,8 +130,8 @@ void diagonal(C& context, const X& x, Y&& y, const DiagonalOptions& options = {}
   using namespace detail;
   if constexpr (require_uniform_call<C, Y, X>() && require_diagonal_element<Value<X>>()) {
     constexpr const char* name = "diagonal";
-    const auto& in = x.view();
-    const auto& out = y.view();
+    const auto& in = as_view(x);
+    const auto& out = as_view(y);
     check_memory({{name, "x", in}}, {{name, "y", out}});
     const auto source = DiagonalAxes(name, "x", in.shape(), options).view(in);
     check_shape(name, "y", out.shape(), source.shape());
@@ -148,9 +149,9 @@ void diagonal(C& context, const X& x, Y&& y, const DiagonalOptions& options = {}
   }
 }
 
-template <Context C, Viewable X>
+template <class C, Viewable X>
 [[nodiscard]] auto diagonal(C& context, const X& x, const DiagonalOptions& options = {}) {
-  Tensor<detail::Value<X>, C> y(context, diagonal_shape(x.view().shape(), options));
+  Tensor<detail::Value<X>, C> y(context, diagonal_shape(as_view(x).shape(), options));
   diagonal(context, x, y, options);
   return y;
 }
@@ -161,8 +162,8 @@ void diagonal_grad(C& context, const DY& dy, DX&& dx, const DiagonalOptions& opt
   using namespace detail;
   if constexpr (require_uniform_call<C, DX, DY>() && require_diagonal_element<Value<DY>>()) {
     constexpr const char* name = "diagonal_grad";
-    const auto& in = dy.view();
-    const auto& out = dx.view();
+    const auto& in = as_view(dy);
+    const auto& out = as_view(dx);
     check_memory({{name, "dy", in}}, {{name, "dx", out}});
     const DiagonalAxes axes(name, "dx", out.shape(), options);
     check_shape(name, "dy", in.shape(), axes.replace_axes(out.shape(), axes.place.length));

@@ -81,8 +81,9 @@ void solve_eigh(const char* name, C& context, const EighOptions& options, const 
 
 template <class C, class A>
 auto make_eigenvalues(const char* name, C& context, const A& a) {
-  checked_bytes(name, "a", a.view().shape(), sizeof(Value<A>));
-  return Tensor<Real<Format<Value<A>>>, C>(context, eigenvalue_shape(name, "a", a.view().shape()));
+  checked_bytes(name, "a", as_view(a).shape(), sizeof(Value<A>));
+  return Tensor<Real<Format<Value<A>>>, C>(context,
+                                           eigenvalue_shape(name, "a", as_view(a).shape()));
 }
 
 }  // namespace detail
@@ -103,16 +104,16 @@ inline EighResult<Dims, Dims> eigh_shape(const Dims& shape, const EighOptions& /
 template <class C, Viewable A, Viewable W, Viewable V>
 void eigh(C& context, const A& a, W&& w, V&& v, const EighOptions& options = {}) {
   if constexpr (detail::require_eigh_call<C, A, W, V>()) {
-    detail::solve_eigh("eigh", context, options, a.view(), w.view(), v.view());
+    detail::solve_eigh("eigh", context, options, as_view(a), as_view(w), as_view(v));
   }
 }
 
-template <Context C, Viewable A>
+template <class C, Viewable A>
 [[nodiscard]] auto eigh(C& context, const A& a, const EighOptions& options = {}) {
   using Vectors = Tensor<detail::Value<A>, C>;
   using Values = decltype(detail::make_eigenvalues("eigh", context, a));
   EighResult<Values, Vectors> result{detail::make_eigenvalues("eigh", context, a),
-                                     Vectors(context, a.view().shape())};
+                                     Vectors(context, as_view(a).shape())};
   eigh(context, a, result.w, result.v, options);
   return result;
 }
@@ -121,11 +122,11 @@ template <Context C, Viewable A>
 template <class C, Viewable A, Viewable W>
 void eigvalsh(C& context, const A& a, W&& w, const EighOptions& options = {}) {
   if constexpr (detail::require_eigh_call<C, A, W>()) {
-    detail::solve_eigh("eigvalsh", context, options, a.view(), w.view());
+    detail::solve_eigh("eigvalsh", context, options, as_view(a), as_view(w));
   }
 }
 
-template <Context C, Viewable A>
+template <class C, Viewable A>
 [[nodiscard]] auto eigvalsh(C& context, const A& a, const EighOptions& options = {}) {
   auto w = detail::make_eigenvalues("eigvalsh", context, a);
   eigvalsh(context, a, w, options);

@@ -81,9 +81,9 @@ void eigvalsh_grad(C& context, const V& v, const DW& dw, DA&& da) {
   using namespace detail;
   if constexpr (require_eigh_grad_call<C, DA, V, DW>()) {
     constexpr const char* name = "eigvalsh_grad";
-    const auto& vectors = v.view();
-    const auto& d_values = dw.view();
-    const auto& out = da.view();
+    const auto& vectors = as_view(v);
+    const auto& d_values = as_view(dw);
+    const auto& out = as_view(da);
     check_memory({{name, "v", vectors}, {name, "dw", d_values}}, {{name, "da", out}});
     check_shape(name, "dw", d_values.shape(), eigenvalue_shape(name, "v", vectors.shape()));
     check_shape(name, "da", out.shape(), vectors.shape());
@@ -107,11 +107,11 @@ void eigh_grad(C& context, const W& w, const V& v, const DW& dw, const DV& dv, D
   using namespace detail;
   if constexpr (require_eigh_grad_call<C, DA, V, DW, W, DV>()) {
     constexpr const char* name = "eigh_grad";
-    const auto& values = w.view();
-    const auto& vectors = v.view();
-    const auto& d_values = dw.view();
-    const auto& d_vectors = dv.view();
-    const auto& out = da.view();
+    const auto& values = as_view(w);
+    const auto& vectors = as_view(v);
+    const auto& d_values = as_view(dw);
+    const auto& d_vectors = as_view(dv);
+    const auto& out = as_view(da);
     const Dims w_shape = eigenvalue_shape(name, "v", vectors.shape());
     check_memory({{name, "w", values},
                   {name, "v", vectors},

@@ -110,8 +110,8 @@ void logcumsumexp(C& context, const X& x, Y&& y, const LogcumsumexpOptions& opti
   using namespace detail;
   if constexpr (require_uniform_call<C, Y, X>() && require_scan_element<Value<X>>()) {
     constexpr const char* name = "logcumsumexp";
-    const auto& in = x.view();
-    const auto& out = y.view();
+    const auto& in = as_view(x);
+    const auto& out = as_view(y);
     check_memory({{name, "x", in}}, {{name, "y", out}});
     const int axis = scan_axis(name, in.shape(), options);
     const Dims y_strides = strides_along_x(name, "y", out, in.shape(), options.flatten);
@@ -126,9 +126,9 @@ void logcumsumexp(C& context, const X& x, Y&& y, const LogcumsumexpOptions& opti
   }
 }
 
-template <Context C, Viewable X>
+template <class C, Viewable X>
 [[nodiscard]] auto logcumsumexp(C& context, const X& x, const LogcumsumexpOptions& options = {}) {
-  Tensor<detail::Value<X>, C> y(context, logcumsumexp_shape(x.view().shape(), options));
+  Tensor<detail::Value<X>, C> y(context, logcumsumexp_shape(as_view(x).shape(), options));
   logcumsumexp(context, x, y, options);
   return y;
 }
@@ -142,9 +142,9 @@ void logcumsumexp_grad(C& context, const X& x, const DY& dy, DX&& dx,
   using namespace detail;
   if constexpr (require_uniform_call<C, DX, X, DY>() && require_scan_element<Value<X>>()) {
     constexpr const char* name = "logcumsumexp_grad";
-    const auto& in = x.view();
-    const auto& upstream = dy.view();
-    const auto& out = dx.view();
+    const auto& in = as_view(x);
+    const auto& upstream = as_view(dy);
+    const auto& out = as_view(dx);
     check_memory({{name, "x", in}, {name, "dy", upstream}}, {{name, "dx", out}});
     const int axis = scan_axis(name, in.shape(), options);
     const Dims dy_strides = strides_along_x(name, "dy", upstream, in.shape(), options.flatten);

@@ -105,8 +105,8 @@ void mean(C& context, const X& x, Y&& y, const MeanOptions& options = {}) {
   using namespace detail;
   if constexpr (require_uniform_call<C, Y, X>() && require_mean_element<Value<X>>()) {
     constexpr const char* name = "mean";
-    const auto& in = x.view();
-    const auto& out = y.view();
+    const auto& in = as_view(x);
+    const auto& out = as_view(y);
     check_memory({{name, "x", in}}, {{name, "y", out}});
     const MeanAxes axes(name, in.shape(), options);
     check_shape(name, "y", out.shape(), axes.y_shape());
@@ -131,9 +131,9 @@ void mean(C& context, const X& x, Y&& y, const MeanOptions& options = {}) {
   }
 }
 
-template <Context C, Viewable X>
+template <class C, Viewable X>
 [[nodiscard]] auto mean(C& context, const X& x, const MeanOptions& options = {}) {
-  Tensor<detail::Value<X>, C> y(context, mean_shape(x.view().shape(), options));
+  Tensor<detail::Value<X>, C> y(context, mean_shape(as_view(x).shape(), options));
   mean(context, x, y, options);
   return y;
 }
@@ -144,8 +144,8 @@ void mean_grad(C& context, const DY& dy, DX&& dx, const MeanOptions& options = {
   using namespace detail;
   if constexpr (require_uniform_call<C, DX, DY>() && require_mean_element<Value<DY>>()) {
     constexpr const char* name = "mean_grad";
-    const auto& in = dy.view();
-    const auto& out = dx.view();
+    const auto& in = as_view(dy);
+    const auto& out = as_view(dx);
     check_memory({{name, "dy", in}}, {{name, "dx", out}});
     const MeanAxes axes(name, out.shape(), options);
     check_shape(name, "dy", in.shape(), axes.y_shape());

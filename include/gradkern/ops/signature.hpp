@@ -5,7 +5,7 @@
 
 #include "gradkern/core/context.hpp"
 #include "gradkern/core/element.hpp"
-#include "gradkern/core/tensor_view.hpp"
+#include "gradkern/interop/as_view.hpp"
 
 namespace gradkern::detail {
 
