@@ -1,4 +1,4 @@
-// exp and log to about an ulp, on the narrow domains of exp_sum.inl, which need no branches.
+// exp and log to about an ulp, on narrow domains that need no branches.
 // The coefficients are near-minimax fits. Besides the common vocabulary this needs `reinterpret`,
 // `divide_by_sum`, `has_fused_mul_add`, and `at_least`, a maximum that keeps NaN.
 

@@ -8,17 +8,6 @@ template <RealLane Lane>
 GRADKERN_LANE Mask<Lane> has_sign_bit(Lane x) {
   return reinterpret<SignedBits<Scalar<Lane>>>(x) < 0;
 }
-template <RealLane Lane>
-GRADKERN_LANE Lane divide_by_sum(Lane x, Lane sum) {
-  return x / sum;
-}
-
-template <RealLane Lane>
-GRADKERN_LANE Lane at_least(Lane floor, Lane x) {
-  return max(floor, x);
-}
-
-#include "gradkern/math/exp_log.inl"
 
 template <RealLane Lane>
 GRADKERN_LANE Lane exp_of_gap(Lane x) {

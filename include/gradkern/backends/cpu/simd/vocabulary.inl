@@ -5,5 +5,6 @@
 #include "gradkern/backends/cpu/simd/arithmetic.inl"
 #include "gradkern/backends/cpu/simd/shuffle.inl"
 #include "gradkern/backends/cpu/simd/memory.inl"
+#include "gradkern/backends/cpu/simd/exp_log.inl"
 #include "gradkern/math/entry.inl"
 // clang-format on

@@ -6,6 +6,7 @@
 #include <concepts>
 #include <type_traits>
 
+#include "gradkern/backends/device/exp_log.hpp"
 #include "gradkern/backends/device/lane.hpp"
 #include "gradkern/core/macros.hpp"
 
@@ -20,23 +21,6 @@ template <std::floating_point T>
 GRADKERN_DEVICE bool has_sign_bit(T x) {
   return (bit_cast<typename Limits<T>::Bits>(x) & Limits<T>::sign_bit) != 0;
 }
-
-template <class To, class T>
-GRADKERN_DEVICE To reinterpret(T x) {
-  return bit_cast<To>(x);
-}
-template <std::floating_point T>
-GRADKERN_DEVICE T divide_by_sum(T x, T sum) {
-  return x * inverse(sum);
-}
-template <std::floating_point T>
-GRADKERN_DEVICE T at_least(T floor, T x) {
-  return x < floor ? floor : x;
-}
-inline constexpr bool has_fused_mul_add = true;
-
-#define GRADKERN_LANE GRADKERN_DEVICE
-#include "gradkern/math/exp_log.inl"
 
 // NVIDIA's special-function unit is good to 2 ulp, which the error bounds have room for. The
 // polynomials can't stand reassociation, which nvcc alone never does.
@@ -74,6 +58,7 @@ GRADKERN_DEVICE T log_of_sum(T sum) {
 /// Small, because a shift can fall behind by this much at each level of a tree.
 inline constexpr float shift_slack = 0.5F;
 
+#define GRADKERN_LANE GRADKERN_DEVICE
 #include "gradkern/math/exp_sum.inl"
 #include "gradkern/math/exp_sum_grad.inl"
 #undef GRADKERN_LANE
