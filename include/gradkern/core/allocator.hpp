@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "gradkern/core/error.hpp"
+#include "gradkern/core/macros.hpp"
 
 namespace gradkern {
 
@@ -27,7 +28,7 @@ class Buffer {
 
   Buffer() = default;
 
-  Buffer(const Allocator& allocator, std::size_t bytes)
+  GRADKERN_PER_FLAGS Buffer(const Allocator& allocator, std::size_t bytes)
       : data_(nullptr, Release{allocator.deallocate, bytes}) {
     if (bytes == 0) return;
     if (!allocator.deallocate) fail("Allocator", "deallocate is empty, expected a function");

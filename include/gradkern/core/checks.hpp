@@ -6,9 +6,10 @@
 
 #include "gradkern/core/dims.hpp"
 #include "gradkern/core/error.hpp"
+#include "gradkern/core/macros.hpp"
 #include "gradkern/core/tensor_view.hpp"
 
-namespace gradkern::detail {
+namespace gradkern::detail::inline GRADKERN_FLAGS {
 
 /// The bytes in a dense tensor. An empty axis doesn't excuse an overflow among the others, so the
 /// product of any of the extents is safe afterwards.
@@ -133,4 +134,4 @@ inline void check_memory(std::initializer_list<Footprint> inputs,
   }
 }
 
-}  // namespace gradkern::detail
+}  // namespace gradkern::detail::inline GRADKERN_FLAGS

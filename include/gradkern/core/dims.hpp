@@ -9,12 +9,13 @@
 #include <type_traits>
 
 #include "gradkern/core/error.hpp"
+#include "gradkern/core/macros.hpp"
 
 namespace gradkern {
 
 inline constexpr int max_rank = 16;
 
-namespace detail {
+namespace detail::inline GRADKERN_FLAGS {
 
 template <class Range>
 concept IntegerRange =
@@ -27,7 +28,7 @@ struct AnyInteger {
   std::int64_t value;
 };
 
-}  // namespace detail
+}  // namespace detail::inline GRADKERN_FLAGS
 
 /// A shape, strides or a list of axes: up to `max_rank` integers, held inline.
 class Dims {
@@ -37,17 +38,18 @@ class Dims {
 
   Dims() = default;
 
-  Dims(std::initializer_list<detail::AnyInteger> values) {
+  GRADKERN_PER_FLAGS Dims(std::initializer_list<detail::AnyInteger> values) {
     for (const detail::AnyInteger integer : values) push_back(integer.value);
   }
 
   template <detail::IntegerRange Range>
     requires(!std::same_as<std::remove_cvref_t<Range>, Dims>)
-  Dims(Range&& values) {  // NOLINT(bugprone-forwarding-reference-overload): constrained
+  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): constrained
+  GRADKERN_PER_FLAGS Dims(Range&& values) {
     for (const auto value : values) push_back(static_cast<std::int64_t>(value));
   }
 
-  void push_back(std::int64_t value) {
+  GRADKERN_PER_FLAGS void push_back(std::int64_t value) {
     if (size_ == max_rank) detail::fail("Dims", "got more than ", max_rank, " values");
     values_[size_++] = value;
   }
@@ -60,13 +62,13 @@ class Dims {
   const std::int64_t* end() const { return values_ + size_; }
 
   /// The first `count` values.
-  Dims first(int count) const {
+  GRADKERN_PER_FLAGS Dims first(int count) const {
     Dims prefix = *this;
     prefix.size_ = count;
     return prefix;
   }
 
-  friend bool operator==(const Dims& left, const Dims& right) {
+  GRADKERN_PER_FLAGS friend bool operator==(const Dims& left, const Dims& right) {
     if (left.size_ != right.size_) return false;
     for (int i = 0; i < left.size_; ++i) {
       if (left[i] != right[i]) return false;
@@ -80,7 +82,7 @@ class Dims {
 };
 
 /// "[2, 3]"
-inline std::string to_string(const Dims& dims) {
+GRADKERN_PER_FLAGS inline std::string to_string(const Dims& dims) {
   std::string text = "[";
   for (const std::int64_t value : dims) {
     if (text.size() > 1) text += ", ";
@@ -89,7 +91,7 @@ inline std::string to_string(const Dims& dims) {
   return text + "]";
 }
 
-namespace detail {
+namespace detail::inline GRADKERN_FLAGS {
 
 // These two wrap on overflow. An operation refuses such a shape, and can name the argument.
 
@@ -108,5 +110,5 @@ inline Dims row_major_strides(const Dims& shape, std::int64_t innermost = 1) {
   return strides;
 }
 
-}  // namespace detail
+}  // namespace detail::inline GRADKERN_FLAGS
 }  // namespace gradkern

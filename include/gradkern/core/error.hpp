@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "gradkern/core/macros.hpp"
+
 namespace gradkern {
 
 /// A device, its driver or a vendor library failed, or lacks something that the call needs.
@@ -15,7 +17,7 @@ class DeviceError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-namespace detail {
+namespace detail::inline GRADKERN_FLAGS {
 
 template <class Part>
 void append(std::string& message, const Part& part) {
@@ -46,5 +48,5 @@ template <class Error = std::invalid_argument, class... Parts>
 #endif
 }
 
-}  // namespace detail
+}  // namespace detail::inline GRADKERN_FLAGS
 }  // namespace gradkern

@@ -29,7 +29,7 @@ struct __attribute__((may_alias)) float16 {
   float16() = default;
   GRADKERN_HOST_DEVICE explicit float16(float value) : bits(round(value)) {}
 
-  GRADKERN_HOST_DEVICE operator float() const {
+  GRADKERN_PER_FLAGS GRADKERN_HOST_DEVICE operator float() const {
 #if defined(__CUDA_ARCH__)
     float value;
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
@@ -48,7 +48,7 @@ struct __attribute__((may_alias)) float16 {
  private:
   static constexpr std::uint32_t bias_difference = (127U - 15U) << 23;
 
-  GRADKERN_HOST_DEVICE static std::uint16_t round(float value) {
+  GRADKERN_PER_FLAGS GRADKERN_HOST_DEVICE static std::uint16_t round(float value) {
 #if defined(__CUDA_ARCH__)
     std::uint16_t narrow;
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow) : "f"(value));

@@ -5,7 +5,7 @@
 #include "gradkern/core/dims.hpp"
 #include "gradkern/core/macros.hpp"
 
-namespace gradkern::detail {
+namespace gradkern::detail::inline GRADKERN_FLAGS {
 
 /// One number for each of a problem's tensors, in elements.
 template <int Operands>
@@ -127,4 +127,4 @@ GRADKERN_HOST_DEVICE constexpr std::int64_t round_up(std::int64_t count, std::in
   return ceil_div(count, step) * step;
 }
 
-}  // namespace gradkern::detail
+}  // namespace gradkern::detail::inline GRADKERN_FLAGS

@@ -11,6 +11,7 @@
 #include "gradkern/core/allocator.hpp"
 #include "gradkern/core/checks.hpp"
 #include "gradkern/core/context.hpp"
+#include "gradkern/core/macros.hpp"
 #include "gradkern/core/tensor_view.hpp"
 
 namespace gradkern {
@@ -22,17 +23,17 @@ class Tensor {
   using Backend = detail::CheckedBackend<C>;
 
  public:
-  Tensor(const C& context, const Dims& shape)
+  GRADKERN_PER_FLAGS Tensor(const C& context, const Dims& shape)
       : memory_(Backend::memory(context)),
         buffer_(memory_.allocator(), detail::checked_bytes("Tensor", "shape", shape, sizeof(T))),
         view_(reinterpret_cast<T*>(buffer_.data()), shape) {}
 
-  Tensor(Tensor&& other) noexcept
+  GRADKERN_PER_FLAGS Tensor(Tensor&& other) noexcept
       : memory_(other.memory_),  // NOLINT(performance-move-constructor-init): `other` stays usable
         buffer_(std::move(other.buffer_)),
         view_(std::exchange(other.view_, empty_view())) {}
 
-  Tensor& operator=(Tensor&& other) noexcept {
+  GRADKERN_PER_FLAGS Tensor& operator=(Tensor&& other) noexcept {
     memory_ = other.memory_;
     buffer_ = std::move(other.buffer_);
     view_ = std::exchange(other.view_, empty_view());
@@ -51,7 +52,7 @@ class Tensor {
   const Dims& strides() const { return view_.strides(); }
   std::int64_t size() const { return view_.size(); }
 
-  void copy_from_host(std::span<const T> values) {
+  GRADKERN_PER_FLAGS void copy_from_host(std::span<const T> values) {
     if (values.size() != count()) {
       detail::fail("Tensor::copy_from_host", "values has ", values.size(), " elements, expected ",
                    count(), " for shape ", shape());
@@ -60,7 +61,7 @@ class Tensor {
   }
 
   /// Waits for the work queued on the context, and returns the elements in row-major order.
-  std::vector<T> to_host() const {
+  GRADKERN_PER_FLAGS std::vector<T> to_host() const {
     if (count() == 0) return {};
     if constexpr (std::is_same_v<T, bool>) {
       std::vector<unsigned char> bytes(count());  // vector<bool> packs its bits

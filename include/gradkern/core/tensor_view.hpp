@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "gradkern/core/dims.hpp"
+#include "gradkern/core/macros.hpp"
 
 namespace gradkern {
 
@@ -14,16 +15,16 @@ class TensorView {
   using element_type = T;
 
   /// Row-major.
-  TensorView(T* data, const Dims& shape)
+  GRADKERN_PER_FLAGS TensorView(T* data, const Dims& shape)
       : data_(data), shape_(shape), strides_(detail::row_major_strides(shape)) {}
 
   /// `strides` count elements, and `data` points at the element whose indices are all zero.
-  TensorView(T* data, const Dims& shape, const Dims& strides)
+  GRADKERN_PER_FLAGS TensorView(T* data, const Dims& shape, const Dims& strides)
       : data_(data), shape_(shape), strides_(strides) {}
 
   template <class Mutable>
     requires std::same_as<const Mutable, T>
-  TensorView(const TensorView<Mutable>& other)
+  GRADKERN_PER_FLAGS TensorView(const TensorView<Mutable>& other)
       : TensorView(other.data(), other.shape(), other.strides()) {}
 
   T* data() const { return data_; }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "gradkern/core/checks.hpp"
+#include "gradkern/core/macros.hpp"
 #include "gradkern/core/tensor_view.hpp"
 #include "gradkern/interop/standard.hpp"
 
@@ -41,7 +42,7 @@ template <class T>
 concept Viewable =
     requires(T& argument) { TensorView(view_traits<std::remove_cvref_t<T>>::view(argument)); };
 
-namespace detail {
+namespace detail::inline GRADKERN_FLAGS {
 
 /// An object, so that argument-dependent lookup never finds a user's function of the same name.
 struct AsView {
@@ -59,13 +60,13 @@ struct AsView {
   }
 };
 
-}  // namespace detail
+}  // namespace detail::inline GRADKERN_FLAGS
 
 /// `as_view(x)` is the TensorView that an operation makes of `x`. `as_view(x, shape)` reads an `x`
 /// of rank 1 in row-major order as a tensor of that shape.
 inline constexpr detail::AsView as_view{};
 
-namespace detail {
+namespace detail::inline GRADKERN_FLAGS {
 
 /// The element type of an argument, const if it can't be written.
 template <class Argument>
@@ -75,5 +76,5 @@ using Element =
 template <class Argument>
 using Value = std::remove_const_t<Element<Argument>>;
 
-}  // namespace detail
+}  // namespace detail::inline GRADKERN_FLAGS
 }  // namespace gradkern

@@ -9,9 +9,10 @@
 #include <type_traits>
 #include <utility>
 
+#include "gradkern/core/macros.hpp"
 #include "gradkern/core/tensor_view.hpp"
 
-namespace gradkern::detail {
+namespace gradkern::detail::inline GRADKERN_FLAGS {
 
 template <bool Dangles>
 constexpr void require_lasting_owner() {
@@ -81,4 +82,4 @@ auto view_of_mdspan(const Mdspan& span) {
   }
 }
 
-}  // namespace gradkern::detail
+}  // namespace gradkern::detail::inline GRADKERN_FLAGS

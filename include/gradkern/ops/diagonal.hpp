@@ -8,6 +8,7 @@
 
 #include "gradkern/core/checks.hpp"
 #include "gradkern/core/loop_nest.hpp"
+#include "gradkern/core/macros.hpp"
 #include "gradkern/core/tensor.hpp"
 #include "gradkern/ops/signature.hpp"
 
@@ -20,7 +21,7 @@ struct DiagonalOptions {
   std::int64_t axis2 = 1;
 };
 
-namespace detail {
+namespace detail::inline GRADKERN_FLAGS {
 
 /// A strided copy from x, which points at the diagonal's first element. `Word` is a `Bytes`.
 template <class Word>
@@ -107,7 +108,9 @@ struct DiagonalAxes {
   }
 };
 
-}  // namespace detail
+}  // namespace detail::inline GRADKERN_FLAGS
+
+inline namespace GRADKERN_FLAGS {
 
 inline Dims diagonal_shape(const Dims& shape, const DiagonalOptions& options = {}) {
   detail::checked_bytes("diagonal", "x", shape, 1);
@@ -187,4 +190,5 @@ void diagonal_grad(C& context, const DY& dy, DX&& dx, const DiagonalOptions& opt
   }
 }
 
+}  // namespace GRADKERN_FLAGS
 }  // namespace gradkern

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "gradkern/core/macros.hpp"
 #include "gradkern/core/tensor.hpp"
 #include "gradkern/ops/matrix_batch.hpp"
 
@@ -22,7 +23,7 @@ struct EighResult {
   Vectors v;
 };
 
-namespace detail {
+namespace detail::inline GRADKERN_FLAGS {
 
 /// Kernels read a(row, column) for row >= column. An upper triangle arrives transposed, with
 /// `conjugate` set. Without `Vectors`, v is null. n is at least 1.
@@ -86,7 +87,9 @@ auto make_eigenvalues(const char* name, C& context, const A& a) {
                                            eigenvalue_shape(name, "a", as_view(a).shape()));
 }
 
-}  // namespace detail
+}  // namespace detail::inline GRADKERN_FLAGS
+
+inline namespace GRADKERN_FLAGS {
 
 /// [..., n] for matrices [..., n, n]
 inline Dims eigvalsh_shape(const Dims& shape, const EighOptions& /*options*/ = {}) {
@@ -133,4 +136,5 @@ template <class C, Viewable A>
   return w;
 }
 
+}  // namespace GRADKERN_FLAGS
 }  // namespace gradkern

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "gradkern/core/macros.hpp"
 #include "gradkern/math/limits.hpp"
 #include "gradkern/ops/matrix_batch.hpp"
 
@@ -14,7 +15,7 @@ struct EighGradOptions {
   StatusView status = {};
 };
 
-namespace detail {
+namespace detail::inline GRADKERN_FLAGS {
 
 template <class T>
 struct EigvalshGradProblem {
@@ -73,7 +74,9 @@ R half_broadening(double broadening) {
       std::clamp<double>(broadening / 2, Limits<R>::smallest_normal, Limits<R>::largest));
 }
 
-}  // namespace detail
+}  // namespace detail::inline GRADKERN_FLAGS
+
+inline namespace GRADKERN_FLAGS {
 
 /// da = V diag(dw) V^H: the whole matrix, exactly Hermitian
 template <class C, Viewable V, Viewable DW, Viewable DA>
@@ -140,4 +143,5 @@ void eigh_grad(C& context, const W& w, const V& v, const DW& dw, const DV& dv, D
   }
 }
 
+}  // namespace GRADKERN_FLAGS
 }  // namespace gradkern

@@ -5,6 +5,7 @@
 
 #include "gradkern/core/checks.hpp"
 #include "gradkern/core/loop_nest.hpp"
+#include "gradkern/core/macros.hpp"
 #include "gradkern/core/tensor.hpp"
 #include "gradkern/ops/signature.hpp"
 
@@ -20,7 +21,7 @@ struct LogcumsumexpOptions {
   bool reverse = false;
 };
 
-namespace detail {
+namespace detail::inline GRADKERN_FLAGS {
 
 /// Independent rows, each scanned along `steps`. A reverse scan starts at the last element and has
 /// negated strides, so kernels know only one direction.
@@ -95,7 +96,9 @@ Offsets<Operands> plan_scan(ScanLayout<Operands>& layout, const Dims& shape,
   return start;
 }
 
-}  // namespace detail
+}  // namespace detail::inline GRADKERN_FLAGS
+
+inline namespace GRADKERN_FLAGS {
 
 /// The shape of x, or one axis of all its elements when flattened.
 inline Dims logcumsumexp_shape(const Dims& shape, const LogcumsumexpOptions& options = {}) {
@@ -162,4 +165,5 @@ void logcumsumexp_grad(C& context, const X& x, const DY& dy, DX&& dx,
   }
 }
 
+}  // namespace GRADKERN_FLAGS
 }  // namespace gradkern

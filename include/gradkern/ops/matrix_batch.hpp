@@ -24,7 +24,7 @@ inline constexpr std::int32_t outside_domain = 4;
 /// Receives a status code for each matrix, so it has the batch's shape.
 using StatusView = std::optional<TensorView<std::int32_t>>;
 
-namespace detail {
+namespace detail::inline GRADKERN_FLAGS {
 
 /// The last axis of a tensor.
 template <class T>
@@ -129,5 +129,5 @@ void report_empty_matrices(C& context, const StatusView& codes) {
   backend_traits<C>::run(context, problem);
 }
 
-}  // namespace detail
+}  // namespace detail::inline GRADKERN_FLAGS
 }  // namespace gradkern

@@ -5,6 +5,7 @@
 
 #include "gradkern/core/checks.hpp"
 #include "gradkern/core/loop_nest.hpp"
+#include "gradkern/core/macros.hpp"
 #include "gradkern/core/tensor.hpp"
 #include "gradkern/ops/signature.hpp"
 
@@ -17,7 +18,7 @@ struct MeanOptions {
   bool keepdim = false;
 };
 
-namespace detail {
+namespace detail::inline GRADKERN_FLAGS {
 
 /// Both nests are sorted by x's strides.
 template <class T>
@@ -92,7 +93,9 @@ class MeanAxes {
   unsigned mask_;
 };
 
-}  // namespace detail
+}  // namespace detail::inline GRADKERN_FLAGS
+
+inline namespace GRADKERN_FLAGS {
 
 inline Dims mean_shape(const Dims& shape, const MeanOptions& options = {}) {
   detail::checked_bytes("mean", "x", shape, 1);
@@ -164,4 +167,5 @@ void mean_grad(C& context, const DY& dy, DX&& dx, const MeanOptions& options = {
   }
 }
 
+}  // namespace GRADKERN_FLAGS
 }  // namespace gradkern

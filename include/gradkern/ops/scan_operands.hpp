@@ -6,9 +6,10 @@
 #include <cstdlib>
 
 #include "gradkern/core/loop_nest.hpp"
+#include "gradkern/core/macros.hpp"
 #include "gradkern/ops/logcumsumexp.hpp"
 
-namespace gradkern::detail {
+namespace gradkern::detail::inline GRADKERN_FLAGS {
 
 /// The output is y or dx.
 enum ScanOperand : std::uint8_t { scan_x, scan_dy, scan_output };
@@ -47,4 +48,4 @@ inline bool rows_interleave(const ScanLayout<3>& layout, std::int64_t direction)
   return interleave;
 }
 
-}  // namespace gradkern::detail
+}  // namespace gradkern::detail::inline GRADKERN_FLAGS

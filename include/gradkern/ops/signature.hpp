@@ -5,9 +5,10 @@
 
 #include "gradkern/core/context.hpp"
 #include "gradkern/core/element.hpp"
+#include "gradkern/core/macros.hpp"
 #include "gradkern/interop/as_view.hpp"
 
-namespace gradkern::detail {
+namespace gradkern::detail::inline GRADKERN_FLAGS {
 
 // Each `require_...` function reports one compile error and returns false. Operations test the
 // result with `if constexpr`, so that no further errors bury the first.
@@ -35,4 +36,4 @@ constexpr bool require_uniform_call() {
          require_format<Format<Element<Output>>, Inputs...>();
 }
 
-}  // namespace gradkern::detail
+}  // namespace gradkern::detail::inline GRADKERN_FLAGS

@@ -12,6 +12,7 @@
 #include "gradkern/backends/cpu/mean.hpp"
 #include "gradkern/backends/cpu/mean_grad.hpp"
 #include "gradkern/backends/cpu/simd/simd.hpp"
+#include "gradkern/core/macros.hpp"
 
 namespace gradkern {
 namespace detail::cpu::inline GRADKERN_FLAGS {

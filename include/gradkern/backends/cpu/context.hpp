@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <thread>
 #include <utility>
@@ -17,9 +18,17 @@
 #include "gradkern/core/context.hpp"
 #include "gradkern/core/error.hpp"
 #include "gradkern/core/loop_nest.hpp"
+#include "gradkern/core/macros.hpp"
 
 namespace gradkern {
-namespace detail::cpu {
+namespace detail::cpu::inline GRADKERN_FLAGS {
+
+/// Changes nothing but the names of the pool's functions, which then carry this file's flags.
+struct PoolEnvironment : Eigen::StlThreadEnvironment {
+  struct Task : StlThreadEnvironment::Task {};
+  static Task CreateTask(std::function<void()> work) { return {{std::move(work)}}; }
+};
+using ThreadPool = Eigen::ThreadPoolTempl<PoolEnvironment>;
 
 inline int usable_cores() {
 #if defined(__linux__)
@@ -29,29 +38,29 @@ inline int usable_cores() {
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }
 
-}  // namespace detail::cpu
+}  // namespace detail::cpu::inline GRADKERN_FLAGS
 
 /// Runs operations on the calling thread and, when they are large enough, on a thread pool too.
 /// Several threads may call operations on one context at once, and so may tasks of its pool.
 class CpuContext {
  public:
   /// Uses the cores that the process may run on.
-  CpuContext() : CpuContext(detail::cpu::usable_cores()) {}
-  explicit CpuContext(Allocator allocator)
+  GRADKERN_PER_FLAGS CpuContext() : CpuContext(detail::cpu::usable_cores()) {}
+  GRADKERN_PER_FLAGS explicit CpuContext(Allocator allocator)
       : CpuContext(detail::cpu::usable_cores(), std::move(allocator)) {}
 
   /// `threads` counts the caller.
-  explicit CpuContext(int threads, Allocator allocator = {})
+  GRADKERN_PER_FLAGS explicit CpuContext(int threads, Allocator allocator = {})
       : memory_(std::move(allocator)), threads_(threads) {
     if (threads < 1 || threads > max_threads) {
       detail::fail("CpuContext", "threads is ", threads, ", expected 1 to ", max_threads);
     }
-    if (threads > 1) own_pool_ = std::make_unique<Eigen::ThreadPool>(threads - 1);
+    if (threads > 1) own_pool_ = std::make_unique<detail::cpu::ThreadPool>(threads - 1);
     pool_ = own_pool_.get();
   }
 
   /// A call uses as many threads as `pool` has, the caller among them. `pool` must outlive calls.
-  explicit CpuContext(Eigen::ThreadPoolInterface& pool, Allocator allocator = {})
+  GRADKERN_PER_FLAGS explicit CpuContext(Eigen::ThreadPoolInterface& pool, Allocator allocator = {})
       : memory_(std::move(allocator)), threads_(std::max(1, pool.NumThreads())), pool_(&pool) {}
 
   /// Does nothing: an operation has finished when it returns.
@@ -63,7 +72,7 @@ class CpuContext {
   InstructionSet instruction_set() const { return instruction_set_; }
 
   /// Not to be called while an operation is running on this context.
-  void set_instruction_set(InstructionSet set) {
+  GRADKERN_PER_FLAGS void set_instruction_set(InstructionSet set) {
     if (!is_supported(set)) {
       detail::fail("CpuContext::set_instruction_set", "set is ", set,
                    ", expected one that this processor supports: at most ",
@@ -76,7 +85,8 @@ class CpuContext {
 
   const detail::cpu::Memory& memory() const { return memory_; }
 
-  detail::cpu::Workspace workspace(std::size_t slice_bytes, int slices = 1) const {
+  GRADKERN_PER_FLAGS detail::cpu::Workspace workspace(std::size_t slice_bytes,
+                                                      int slices = 1) const {
     return {*idle_blocks_, memory_.allocator(), slice_bytes, slices};
   }
 
@@ -118,7 +128,7 @@ class CpuContext {
   std::unique_ptr<detail::cpu::IdleBlocks> idle_blocks_ =
       std::make_unique<detail::cpu::IdleBlocks>();
   detail::cpu::Scheduler::Handle scheduler_ = detail::cpu::Scheduler::make();
-  std::unique_ptr<Eigen::ThreadPool> own_pool_;
+  std::unique_ptr<Eigen::ThreadPoolInterface> own_pool_;
   Eigen::ThreadPoolInterface* pool_;
 };
 

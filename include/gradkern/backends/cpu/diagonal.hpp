@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "gradkern/backends/cpu/context.hpp"
-#include "gradkern/backends/cpu/simd/macros.hpp"
 #include "gradkern/backends/cpu/strided_copy.hpp"
 #include "gradkern/backends/cpu/tiling.hpp"
+#include "gradkern/core/macros.hpp"
 #include "gradkern/ops/diagonal.hpp"
 
 namespace gradkern::detail::cpu::inline GRADKERN_FLAGS {

@@ -9,6 +9,8 @@
 #include <mutex>
 #include <thread>
 
+#include "gradkern/core/macros.hpp"
+
 // Eigen's host and device annotations draw dozens of warnings from nvcc.
 #if defined(__NVCC__)
 #pragma nv_diagnostic push
@@ -53,9 +55,9 @@ class Scheduler {
   };
   using Handle = std::unique_ptr<Scheduler, Release>;
 
-  static Handle make() { return Handle(new Scheduler); }
+  GRADKERN_PER_FLAGS static Handle make() { return Handle(new Scheduler); }
 
-  void run(Eigen::ThreadPoolInterface& pool, const ParallelLoop& loop) {
+  GRADKERN_PER_FLAGS void run(Eigen::ThreadPoolInterface& pool, const ParallelLoop& loop) {
     Job job(*this, loop);
     // Tasks that have not started will serve this loop too, so a busy pool's queue stays short.
     for (int helpers = loop.workers - 1 - waiting_tasks_.load(); helpers > 0; --helpers) {
@@ -74,7 +76,8 @@ class Scheduler {
 
   /// A loop that is open to helpers for as long as this lives.
   struct Job {
-    Job(Scheduler& owner, const ParallelLoop& opened) : scheduler(owner), loop(opened) {
+    GRADKERN_PER_FLAGS Job(Scheduler& owner, const ParallelLoop& opened)
+        : scheduler(owner), loop(opened) {
       const std::int64_t ranges = (loop.count + loop.range - 1) / loop.range;
       for (int share = 0; share < share_count; ++share) {
         shares[share].next.store(ranges * share / share_count * loop.range,
@@ -90,7 +93,7 @@ class Scheduler {
     Job& operator=(const Job&) = delete;
     ~Job() { scheduler.close(*this); }
 
-    void work(int worker) noexcept {
+    GRADKERN_PER_FLAGS void work(int worker) noexcept {
       for (int turn = 0; turn < share_count; ++turn) {
         Share& share = shares[(worker + turn) % share_count];
         for (;;) {
@@ -101,7 +104,7 @@ class Scheduler {
       }
     }
 
-    bool wants_help() const {
+    GRADKERN_PER_FLAGS bool wants_help() const {
       return joined < loop.workers &&
              std::any_of(
                  shares, shares + share_count,
@@ -134,7 +137,7 @@ class Scheduler {
     return true;
   }
 
-  void schedule_helper(Eigen::ThreadPoolInterface& pool) {
+  GRADKERN_PER_FLAGS void schedule_helper(Eigen::ThreadPoolInterface& pool) {
     references_.fetch_add(1, std::memory_order_relaxed);
     ++waiting_tasks_;
     // Only a trivially copyable closure is sure to fit in std::function without an allocation.
@@ -145,7 +148,7 @@ class Scheduler {
     });
   }
 
-  void help() {
+  GRADKERN_PER_FLAGS void help() {
     bool more_follow = false;
     std::unique_lock lock(mutex_);
     for (;;) {
@@ -168,7 +171,7 @@ class Scheduler {
   }
 
   /// Stays awake for a while. Returns whether a job was opened.
-  bool await_next_job(std::unique_lock<std::mutex>& lock) {
+  GRADKERN_PER_FLAGS bool await_next_job(std::unique_lock<std::mutex>& lock) {
     const unsigned seen = jobs_opened_;
     ++waiting_tasks_;
     lock.unlock();
@@ -178,7 +181,7 @@ class Scheduler {
     return jobs_opened_ != seen;
   }
 
-  void close(Job& job) {
+  GRADKERN_PER_FLAGS void close(Job& job) {
     std::unique_lock lock(mutex_);
     Job** link = &jobs_;
     while (*link != &job) link = &(*link)->next;

@@ -7,6 +7,7 @@
 
 #include "gradkern/backends/cpu/simd/macros.hpp"
 #include "gradkern/backends/cpu/tiling.hpp"
+#include "gradkern/core/macros.hpp"
 
 #if defined(GRADKERN_X86)
 #include <emmintrin.h>

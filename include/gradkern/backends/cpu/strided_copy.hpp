@@ -2,9 +2,9 @@
 
 #include <cstdint>
 
-#include "gradkern/backends/cpu/simd/macros.hpp"
 #include "gradkern/backends/cpu/tiling.hpp"
 #include "gradkern/core/loop_nest.hpp"
+#include "gradkern/core/macros.hpp"
 
 // nvcc passes on the host compiler's pragmas, but warns that it doesn't know them.
 #if defined(__NVCC__)

@@ -7,8 +7,9 @@
 
 #include "gradkern/backends/cpu/context.hpp"
 #include "gradkern/core/loop_nest.hpp"
+#include "gradkern/core/macros.hpp"
 
-namespace gradkern::detail::cpu {
+namespace gradkern::detail::cpu::inline GRADKERN_FLAGS {
 
 inline constexpr std::int64_t cache_line_bytes = 64;
 
@@ -153,4 +154,4 @@ void for_each_tile(const CpuContext& context, const Tiling<Operands, Depth>& til
                 [&](std::int64_t index) { body(tiles[index]); });
 }
 
-}  // namespace gradkern::detail::cpu
+}  // namespace gradkern::detail::cpu::inline GRADKERN_FLAGS

@@ -8,12 +8,13 @@
 #include <utility>
 
 #include "gradkern/core/allocator.hpp"
+#include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::cpu {
 
 class Memory {
  public:
-  explicit Memory(Allocator allocator)
+  GRADKERN_PER_FLAGS explicit Memory(Allocator allocator)
       : allocator_(allocator.allocate ? std::move(allocator) : Allocator{allocate, deallocate}) {}
 
   const Allocator& allocator() const { return allocator_; }
@@ -41,6 +42,8 @@ struct IdleBlocks {
   std::mutex mutex;
   std::list<Buffer> blocks;
 };
+
+inline namespace GRADKERN_FLAGS {
 
 /// Uninitialised scratch memory that one call has to itself, in equal slices. A call takes a slice
 /// for every worker that it may get, so what it allocates doesn't depend on which of them turn up.
@@ -96,4 +99,5 @@ class Workspace {
   std::list<Buffer> held_;
 };
 
+}  // namespace GRADKERN_FLAGS
 }  // namespace gradkern::detail::cpu

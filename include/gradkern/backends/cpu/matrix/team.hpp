@@ -6,8 +6,9 @@
 
 #include "gradkern/backends/cpu/context.hpp"
 #include "gradkern/core/loop_nest.hpp"
+#include "gradkern/core/macros.hpp"
 
-namespace gradkern::detail::cpu {
+namespace gradkern::detail::cpu::inline GRADKERN_FLAGS {
 
 /// Hands out consecutive arrays of a block of memory. Without a block it only measures, so that one
 /// function both sizes a workspace and carves it.
@@ -117,4 +118,4 @@ void for_each_matrix(const CpuContext& context, std::int64_t count, std::int64_t
   });
 }
 
-}  // namespace gradkern::detail::cpu
+}  // namespace gradkern::detail::cpu::inline GRADKERN_FLAGS

@@ -12,8 +12,9 @@
 
 #include "gradkern/backends/cpu/tiling.hpp"
 #include "gradkern/core/loop_nest.hpp"
+#include "gradkern/core/macros.hpp"
 
-namespace gradkern::detail::cpu {
+namespace gradkern::detail::cpu::inline GRADKERN_FLAGS {
 
 namespace mean_tuning {
 /// Terms that are added without compensation, as a tree: three roundings.
@@ -191,4 +192,4 @@ struct MeanPlan {
   }
 };
 
-}  // namespace gradkern::detail::cpu
+}  // namespace gradkern::detail::cpu::inline GRADKERN_FLAGS

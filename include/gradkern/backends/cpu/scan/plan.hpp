@@ -11,9 +11,10 @@
 #include <cstdint>
 
 #include "gradkern/core/loop_nest.hpp"
+#include "gradkern/core/macros.hpp"
 #include "gradkern/ops/scan_operands.hpp"
 
-namespace gradkern::detail::cpu {
+namespace gradkern::detail::cpu::inline GRADKERN_FLAGS {
 
 namespace scan_tuning {
 /// Steps between compensated additions. Each may cost half an eps of the 64 allowed.
@@ -191,4 +192,4 @@ inline ScanPlan plan_bundles(ScanLayout<3> layout, const ScanJob& job) {
   return plan;
 }
 
-}  // namespace gradkern::detail::cpu
+}  // namespace gradkern::detail::cpu::inline GRADKERN_FLAGS

@@ -13,6 +13,7 @@
 #include "gradkern/backends/cpu/instruction_set.hpp"
 #include "gradkern/backends/cpu/simd/macros.hpp"
 #include "gradkern/core/element.hpp"
+#include "gradkern/core/macros.hpp"
 #include "gradkern/math/complex.hpp"
 #include "gradkern/math/limits.hpp"
 
