@@ -55,7 +55,9 @@ class CpuContext {
     if (threads < 1 || threads > max_threads) {
       detail::fail("CpuContext", "threads is ", threads, ", expected 1 to ", max_threads);
     }
+#if !defined(__CUDA_ARCH__)  // nvcc's device pass warns of the pool's members, past any pragma
     if (threads > 1) own_pool_ = std::make_unique<detail::cpu::ThreadPool>(threads - 1);
+#endif
     pool_ = own_pool_.get();
   }
 

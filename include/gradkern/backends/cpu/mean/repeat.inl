@@ -88,7 +88,7 @@ struct PatternWord {
                                      std::conditional_t<Size == 4, std::uint32_t, std::uint64_t>>;
       Int value;
       __builtin_memcpy(&value, pattern, Size);
-      return Register(reinterpret_cast<Register::Raw>(typename VectorOf<Int>::type{} + value));
+      return Register((Register::Raw)(typename VectorOf<Int>::type{} + value));
     }
   }
 };
