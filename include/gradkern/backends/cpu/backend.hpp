@@ -32,8 +32,11 @@ struct backend_traits<CpuContext> {
   static Memory memory(const CpuContext& context) { return context.memory(); }
 
   template <class Problem>
-  static void run(CpuContext& context, const Problem& problem) {
+  static void run([[maybe_unused]] CpuContext& context, [[maybe_unused]] const Problem& problem) {
+    // With --expt-relaxed-constexpr, nvcc's device pass compiles the kernels' lambdas and crashes.
+#if !defined(__CUDA_ARCH__)
     detail::cpu::run(context, problem);
+#endif
   }
 };
 
