@@ -1,5 +1,5 @@
-# Pinned copies of what the system lacks. Without a network, point FETCHCONTENT_SOURCE_DIR_EIGEN,
-# _GOOGLETEST or _BENCHMARK at the sources.
+# Pinned copies of what the system lacks. Without a network, point FETCHCONTENT_SOURCE_DIR_EIGEN
+# or _GOOGLETEST at the sources.
 
 include(FetchContent)
 
@@ -26,17 +26,5 @@ macro(gradkern_find_googletest)
       URL https://github.com/google/googletest/archive/refs/tags/v1.15.2.tar.gz
       URL_HASH SHA256=7b42b4d6ed48810c5362c265a17faebe90dc2373c885e5216439d37927f02926)
     FetchContent_MakeAvailable(googletest)
-  endif()
-endmacro()
-
-macro(gradkern_find_benchmark)
-  find_package(benchmark 1.6 CONFIG QUIET)
-  if(NOT TARGET benchmark::benchmark)
-    set(BENCHMARK_ENABLE_INSTALL OFF)
-    set(BENCHMARK_ENABLE_TESTING OFF)
-    FetchContent_Declare(benchmark
-      URL https://github.com/google/benchmark/archive/refs/tags/v1.9.1.tar.gz
-      URL_HASH SHA256=32131c08ee31eeff2c8968d7e874f3cb648034377dfc32a4c377fa8796d84981)
-    FetchContent_MakeAvailable(benchmark)
   endif()
 endmacro()

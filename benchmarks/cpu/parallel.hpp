@@ -1,21 +1,40 @@
 #pragma once
 
-// All of the harness that a -march=native file needs. It has no Eigen in it, so that such a file
-// shares no code with the side that it is compared with.
-
+#include <algorithm>
 #include <cstdint>
-#include <functional>
+
+#if __has_include(<Eigen/ThreadPool>)
+#include <Eigen/ThreadPool>
+#else
+#include <unsupported/Eigen/CXX11/ThreadPool>
+#endif
+
+#include "call.hpp"
 
 namespace bench {
 
-/// Calls `body(begin, end)` on one share of [0, count) for each thread that gradkern has.
-void parallel_for(std::int64_t count, const std::function<void(std::int64_t, std::int64_t)>& body);
+inline Eigen::ThreadPool& helpers(const Call& call) {
+  static Eigen::ThreadPool pool(call.threads - 1);
+  return pool;
+}
 
-/// Some processors move lines of zeros twice as fast as others.
-enum class Written { numbers, zeros };
-
-/// The floor: a call that reads and writes this many bytes and computes nothing.
-std::function<void()> make_traffic(std::int64_t bytes_read, std::int64_t bytes_written,
-                                   Written written);
+/// Times `body(begin, end)` on one share of [0, count) for each thread.
+template <class Body>
+double time_shares(const Call& call, std::int64_t count, const Body& body) {
+  const std::int64_t shares = std::min<std::int64_t>(count, call.threads);
+  if (shares <= 1) return call.time([&] { body(0, count); });
+  Eigen::ThreadPool& pool = helpers(call);
+  return call.time([&] {
+    Eigen::Barrier done(static_cast<unsigned>(shares - 1));
+    for (std::int64_t share = 1; share < shares; ++share) {
+      pool.Schedule([&, share] {
+        body(count * share / shares, count * (share + 1) / shares);
+        done.Notify();
+      });
+    }
+    body(0, count / shares);
+    done.Wait();
+  });
+}
 
 }  // namespace bench

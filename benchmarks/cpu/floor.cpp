@@ -1,16 +1,13 @@
-#include <benchmark/benchmark.h>
+// Reads the first array and writes the second, and computes nothing. Both are whole cache lines.
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <iterator>
-#include <memory>
-#include <vector>
 
 #include "parallel.hpp"
 
-namespace bench {
 namespace {
 
 // g++ keeps a vector in memory if it is wider than the processor's registers.
@@ -35,32 +32,26 @@ void read(const Line* from, std::int64_t lines) {
              line[3 * quarter].parts[part];
     }
   }
-  Line result{{all}};
-  benchmark::DoNotOptimize(result);
+  [[maybe_unused]] const volatile Register kept = all;
 }
 
 std::size_t bytes_in(std::int64_t lines) { return static_cast<std::size_t>(lines * line_bytes); }
 
 }  // namespace
 
-std::function<void()> make_traffic(std::int64_t bytes_read, std::int64_t bytes_written,
-                                   Written written) {
-  const std::int64_t sources = (bytes_read + line_bytes - 1) / line_bytes;
-  const std::int64_t targets = (bytes_written + line_bytes - 1) / line_bytes;
-  const auto memory = std::make_shared<std::vector<Line>>(sources + targets, Line{{~Register{}}});
+double time_calls(const bench::Call* call) {
+  const bench::Array &source = call->arrays[0], &target = call->arrays[1];
+  const std::int64_t sources = source.shape[0] / line_bytes, targets = target.shape[0] / line_bytes;
   const std::int64_t most = std::max(sources, targets);
-
-  const std::function move_share = [=](std::int64_t begin, std::int64_t end) {
-    const Line* from = memory->data() + sources * begin / most;
-    Line* to = memory->data() + sources + targets * begin / most;
+  const auto fill = static_cast<int>(call->options[0]);
+  return time_shares(*call, most, [&](std::int64_t begin, std::int64_t end) {
+    const Line* from = static_cast<const Line*>(source.data) + sources * begin / most;
+    Line* to = static_cast<Line*>(target.data) + targets * begin / most;
     const std::int64_t reads = sources * (end - begin) / most;
     const std::int64_t writes = targets * (end - begin) / most;
     const std::int64_t copies = std::min(reads, writes);
     std::memcpy(to, from, bytes_in(copies));
     read(from + copies, reads - copies);
-    std::memset(to + copies, written == Written::zeros ? 0 : 1, bytes_in(writes - copies));
-  };
-  return [=] { parallel_for(most, move_share); };
+    std::memset(to + copies, fill, bytes_in(writes - copies));
+  });
 }
-
-}  // namespace bench

@@ -1,0 +1,164 @@
+"""The cases: their names, the standard list, and random draws."""
+
+import math
+import random
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+SCANS = ["logcumsumexp", "logcumsumexp_and_grad"]
+MATRICES = ["eigh", "eigvalsh", "eigh_grad", "eigvalsh_grad"]
+MEANS = ["mean", "mean_grad"]
+DIAGONALS = ["diagonal", "diagonal_grad"]
+
+HALVES = ["float16", "bfloat16"]
+REALS = ["float32", "float64"]
+COMPLEXES = ["complex64", "complex128"]
+
+# For each family: its operations, element types and options.
+FAMILIES = {
+    "logcumsumexp": (
+        [*SCANS, "logcumsumexp_grad"],
+        HALVES + REALS,
+        ["axis", "reverse", "masked", "wide"],
+    ),
+    "eigh": (MATRICES, REALS + COMPLEXES, []),
+    "mean": (MEANS, HALVES + REALS + COMPLEXES, ["axes"]),
+    "diagonal": (DIAGONALS, ["uint8", *HALVES, *REALS, *COMPLEXES], ["offset", "axes"]),
+}
+LAYOUTS = ["transposed", "broadcast"]
+
+NAME_HELP = """\
+A case is named operation/type/shape/option/..., as in mean/float32/64x256x32x32/axes=2,3.
+The shape is that of x, or of a. The options are:
+  axis=N, reverse      of a scan; the default is the last axis
+  masked, wide         half of a scan's input is -inf; its deviation is 100, not 1
+  axes=N,...           of a mean (default: all) or a diagonal (default: the last two)
+  offset=N             of a diagonal
+  transposed           the last two axes of x are swapped in memory
+  broadcast            the first axis of x has a stride of 0
+"""
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    family: str
+    operation: str
+    dtype: str
+    shape: tuple[int, ...]
+    options: dict[str, str]
+
+    def axes(self, option: str, default: range | list[int]) -> tuple[int, ...]:
+        given = self.options.get(option)
+        axes = [int(axis) for axis in given.split(",")] if given else default
+        return tuple(axis % len(self.shape) for axis in axes)
+
+
+def parse(name: str) -> Case:
+    def require(what: str, given: str, choices: list[str]) -> None:
+        if given not in choices:
+            raise ValueError(f"{name}: the {what} is '{given}', expected {', '.join(choices)}")
+
+    if not re.fullmatch(r"\w+/\w+/[1-9]\d*(x[1-9]\d*)*(/\w+(=-?\d+(,-?\d+)*)?)*", name):
+        raise ValueError(f"the case is '{name}', expected operation/type/shape/option/...")
+    operation, dtype, shape, *options = name.split("/")
+    families = {known: family for family, (listed, _, _) in FAMILIES.items() for known in listed}
+    require("operation", operation, list(families))
+    _, types, known_options = FAMILIES[families[operation]]
+    require("type", dtype, types)
+    values = {key: value for key, _, value in (option.partition("=") for option in options)}
+    for option in values:
+        require("option", option, known_options + LAYOUTS)
+    extents = tuple(int(extent) for extent in shape.split("x"))
+    return Case(name, families[operation], operation, dtype, extents, values)
+
+
+def combine(operations: list[str], types: list[str], shapes: list[str]) -> list[str]:
+    return [f"{op}/{dtype}/{shape}" for op in operations for dtype in types for shape in shapes]
+
+
+def batches(*sizes: tuple[int, int]) -> list[str]:
+    return [f"{count}x{n}x{n}" for count, n in sizes]
+
+
+def standard() -> list[str]:
+    scans = ["4096x1024/axis=1", "4096x1024/axis=0", "262144x16/axis=1", "4194304/axis=0"]
+    small = batches((65536, 3), (16384, 8), (4096, 16), (1024, 32), (256, 64), (64, 128))
+    large = batches((8, 256), (1, 1024), (1, 2048))
+    one_of_each_size = batches((4096, 8), (512, 24), (32, 96), (1, 512))
+    means = ["64x256x32x32/axes=2,3", "4096x4096/axes=0"]
+    more_means = ["64x256x32x32/axes=0,2,3", "4194304x4/axes=1"]
+    diagonals = ["16x1024x1024", "262144x8x8"]
+    return [
+        *combine(SCANS, ["float32"], scans),
+        *combine(MATRICES, ["float32"], small + large),
+        *combine(MEANS, ["float32"], means + more_means),
+        *combine(DIAGONALS, ["float32"], diagonals),
+        *combine(SCANS, [*HALVES, "float64"], scans[:2]),
+        *combine(MATRICES, ["float64", "complex64"], one_of_each_size),
+        *combine(MEANS, [*HALVES, "float64"], means),
+        *combine(DIAGONALS, ["float16", "float64"], diagonals),
+    ]
+
+
+class Draw(random.Random):
+    """Sizes are spread evenly over their logarithms."""
+
+    def size(self, least: int, most: int) -> int:
+        return round(math.exp(self.uniform(math.log(least), math.log(max(least, most)))))
+
+    def shape(self, least_rank: int, most_elements: int) -> list[int]:
+        rank, left = self.randint(least_rank, 4), self.size(1 << 10, most_elements)
+        extents = []
+        for _ in range(rank - 1):
+            short = self.random() < 0.4
+            extents.append(self.randint(2, 9) if short else self.size(2, left // 2))
+            left = max(2, left // extents[-1])
+        return self.sample([*extents, left], rank)
+
+    def sometimes(self, *options: str) -> list[str]:
+        return [option for option in options if self.random() < 0.15]
+
+    def scan(self) -> tuple[list[int], list[str]]:
+        shape = self.shape(1, 1 << 22)
+        axis = f"axis={self.randrange(len(shape))}"
+        return shape, [axis, *self.sometimes("reverse", "masked", "wide")]
+
+    def matrices(self) -> tuple[list[int], list[str]]:
+        n = self.size(1, 2048)
+        most = min(10**6, (1 << 22) // n**2, (1 << 28) // n**3)  # a peer takes about a second
+        return [1 if self.random() < 0.15 else self.size(1, most), n, n], []
+
+    def mean(self) -> tuple[list[int], list[str]]:
+        shape = self.shape(1, 1 << 24)
+        axes = self.sample(range(len(shape)), self.randint(1, max(1, len(shape) - 1)))
+        return shape, ["axes=" + ",".join(map(str, sorted(axes)))]
+
+    def diagonal(self) -> tuple[list[int], list[str]]:
+        shape = self.shape(2, 1 << 24)
+        rows, columns = self.sample(range(len(shape)), 2)
+        if self.random() < 0.6:
+            shape[rows] = shape[columns] = math.isqrt(shape[rows] * shape[columns])
+        offset = self.randint(1 - shape[rows], shape[columns] - 1) if self.random() < 0.3 else 0
+        return shape, [f"axes={rows},{columns}", *([f"offset={offset}"] if offset else [])]
+
+    def case(self) -> str:
+        operations, make = self.choice(
+            [(SCANS, self.scan), (MEANS, self.mean), (DIAGONALS, self.diagonal)]
+            + 2 * [(MATRICES, self.matrices)]
+        )
+        operation = self.choice(operations)
+        types = FAMILIES[operations[0]][1]
+        dtype = "float32" if self.random() < 0.4 else self.choice(types)
+        shape, options = make()
+        if len(shape) > 1:
+            reads_x = operation not in (MEANS[1], DIAGONALS[1], *MATRICES[2:])
+            options += self.sometimes(*LAYOUTS[: 1 + reads_x])[:1]
+        return "/".join([operation, dtype, "x".join(map(str, shape)), *options])
+
+
+def drawn(seed: int) -> Iterator[str]:
+    draw = Draw(seed)
+    while True:
+        yield draw.case()

@@ -1,0 +1,210 @@
+"""Times gradkern's CPU kernels beside PyTorch, JAX, PaddlePaddle, plain Eigen and the floor.
+
+With no cases and no --draw, it runs the standard list. Times are saved after every case, and the
+report uses the saved time of any contender that this run leaves out.
+"""
+
+import argparse
+import dataclasses
+import functools
+import importlib.metadata
+import itertools
+import json
+import math
+import multiprocessing
+import os
+import re
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
+
+import numpy as np
+
+from . import cases, chart, native, peers, problems, report
+from .cases import Case
+from .report import Record
+from .timing import Settings, UnsupportedError, Way, median_seconds, wait_until_idle
+
+Contender = Callable[[problems.Problem, Settings], list[Way]]
+CONTENDERS: dict[str, Callable[[], Contender]] = {
+    "gradkern": lambda: native.gradkern,
+    "floor": lambda: native.floor,
+    "eigen": lambda: native.eigen,
+    "pytorch": peers.PyTorch,
+    "jax": peers.Jax,
+    "paddle": peers.Paddle,
+}
+# Wide, to catch a contender that computes something else. The tests hold our error bounds.
+TOLERANCES = {"float16": 2e-2, "bfloat16": 2e-2, "float64": 1e-8, "complex128": 1e-8}
+FLOAT_TOLERANCE = 2e-3
+
+
+@functools.cache
+def load(contender: str) -> Contender:
+    return CONTENDERS[contender]()
+
+
+def measure(contender: str, case: Case, settings: Settings) -> tuple[float, list[list[float]]]:
+    """In the contender's process: the time and the digest of its fastest way."""
+    try:
+        problem = problems.make(case)
+        ways = load(contender)(problem, settings)
+        wait_until_idle()
+        times = [median_seconds(way, settings.seconds) for way in ways]
+        results = ways[times.index(min(times))].results()
+        return min(times), problem.digest(*results) if results else []
+    except (RuntimeError, TypeError, ValueError) as error:
+        if contender not in report.FRAMEWORKS:
+            raise
+        raise UnsupportedError(str(error).strip().partition("\n")[0][:100]) from None
+    finally:
+        wait_until_idle()
+
+
+def relative_error(digest: list[float], expected: list[float]) -> float:
+    got, right = np.array(digest), np.array(expected)
+    finite = np.isfinite(right)
+    if not np.array_equal(got[~finite], right[~finite]) or not np.isfinite(got[finite]).all():
+        return math.inf
+    error = abs(got[finite] - right[finite]).max(initial=0)
+    return float(error and error / (abs(right[finite]).max() or error))
+
+
+class Comparison:
+    """Each contender has a process, so that no two share a thread pool or a BLAS."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.workers: dict[str, ProcessPoolExecutor] = {}
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: settings.threads])
+        os.environ.update(
+            OMP_NUM_THREADS=str(settings.threads),
+            KMP_BLOCKTIME="5",  # milliseconds that Intel's OpenMP spins, in place of 200
+            # Freed results stay with the process, so they cost a peer no page faults.
+            MALLOC_MMAP_MAX_="0",
+            MALLOC_TRIM_THRESHOLD_=str(1 << 40),
+            MALLOC_ARENA_MAX="1",  # another thread's arena maps large blocks regardless
+            NUMPY_MADVISE_HUGEPAGE="0",  # the frameworks' tensors have none
+            JAX_PLATFORMS="cpu",
+            PYTHONWARNINGS="ignore",
+        )
+
+    def time(self, contender: str, case: Case, record: Record) -> None:
+        if contender not in self.workers:
+            self.workers[contender] = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        record.errors.pop(contender, None)
+        try:
+            task = self.workers[contender].submit(measure, contender, case, self.settings)
+            record.seconds[contender], digest = task.result()
+        except (UnsupportedError, BrokenProcessPool) as error:
+            crashed = isinstance(error, BrokenProcessPool)
+            if contender == "gradkern":
+                sys.exit(f"\n{case.name}: gradkern {'crashed' if crashed else 'refused the case'}")
+            if crashed:
+                del self.workers[contender]
+            record.seconds[contender] = None
+            progress(f" ({'crashed' if crashed else str(error) or 'none'})")
+            return
+        worst = max(map(relative_error, digest, record.expected), default=0)
+        if worst > TOLERANCES.get(case.dtype, FLOAT_TOLERANCE):
+            record.errors[contender] = worst
+
+    def run(self, contenders: list[str], case: Case, record: Record) -> None:
+        if not record.expected:
+            record.expected = problems.make(case).expected()
+            wait_until_idle()
+        for contender in contenders:
+            progress(f" {contender}")
+            self.time(contender, case, record)
+
+
+def progress(text: str) -> None:
+    print(text, end="", file=sys.stderr, flush=True)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "scripts/benchmark",
+        description=__doc__,
+        epilog=cases.NAME_HELP,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    cores = len(os.sched_getaffinity(0))
+    add = parser.add_argument
+    add("cases", nargs="*", metavar="CASE")
+    add("--draw", type=int, default=0, metavar="N", help="N random cases")
+    add("--seed", type=int, default=0, help="of the draw")
+    add("--filter", type=re.compile, default="", metavar="REGEX", help="over the cases' names")
+    add("--only", type=lambda names: names.split(","), default=list(CONTENDERS), metavar="A,B",
+        help=f"time only these of {', '.join(CONTENDERS)}")  # fmt: skip
+    add("--threads", type=int, choices=range(1, cores + 1), default=cores, metavar="N")
+    add("--instruction_set", choices=["baseline", "avx2", "avx512"], default="", help="gradkern's")
+    add("--seconds", type=float, default=0.05, help="of timing for each contender")
+    add("--resume", action="store_true", help="time only what has no saved time")
+    add("--stop_after", type=float, default=math.inf, metavar="SECONDS", help="begin no later case")
+    add("--results", type=Path, metavar="FILE", help=f"default: in {native.BUILD}")
+    add("--chart", type=Path, default=Path(native.BUILD, "speed.svg"), metavar="FILE")
+    add("--build", action="store_true", help="build what the run needs, list its cases, and stop")
+    arguments = parser.parse_args()
+
+    if unknown := set(arguments.only) - set(CONTENDERS):
+        parser.error(f"--only has {', '.join(unknown)}, expected {', '.join(CONTENDERS)}")
+    names = arguments.cases or ([] if arguments.draw else cases.standard())
+    names = [name for name in names if arguments.filter.search(name)]
+    # A filter that none of so many cases match is taken to match nothing.
+    drawn = filter(arguments.filter.search, itertools.islice(cases.drawn(arguments.seed), 100_000))
+    names.extend(itertools.islice(drawn, arguments.draw))
+    if not names:
+        parser.error(f"no case matches {arguments.filter.pattern}")
+    try:
+        arguments.cases = [cases.parse(name) for name in dict.fromkeys(names)]
+    except ValueError as error:
+        parser.error(str(error))
+    variant = f"{arguments.threads}{arguments.instruction_set}"
+    arguments.results = arguments.results or Path(native.BUILD, f"results_{variant}.json")
+    return arguments
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    native.build(arguments.cases, arguments.only)
+    if arguments.build:
+        print(*(case.name for case in arguments.cases), sep="\n")
+        return
+
+    saved = json.loads(arguments.results.read_text()) if arguments.results.exists() else {}
+    results = [(case, Record(**saved.get(case.name, {}))) for case in arguments.cases]
+    settings = Settings(arguments.threads, arguments.instruction_set, arguments.seconds)
+    comparison, start = Comparison(settings), time.monotonic()
+    for index, (case, record) in enumerate(results):
+        contenders = [c for c in arguments.only if not (arguments.resume and c in record.seconds)]
+        if not contenders:
+            continue
+        if time.monotonic() - start > arguments.stop_after:
+            progress(f"Stopped before case {index + 1} of {len(results)}; --resume continues.\n")
+            break
+        progress(f"[{index + 1}/{len(results)}, {time.monotonic() - start:.0f} s] {case.name}:")
+        comparison.run(contenders, case, record)
+        progress("\n")
+        saved[case.name] = dataclasses.asdict(record)
+        scratch = arguments.results.with_suffix(".tmp")  # an interrupted write loses nothing
+        scratch.write_text(json.dumps(saved))
+        scratch.replace(arguments.results)
+
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    machine = f"{model[1] if model else os.uname().machine}, {arguments.threads} threads"
+    packages = ("torch", "jax", "paddlepaddle")
+    print(machine, *(f"{name} {importlib.metadata.version(name)}" for name in packages), sep="; ")
+    results = [(case, record) for case, record in results if record.seconds]
+    report.print_report(results)
+    arguments.chart.write_text(chart.draw(results, machine))
+    print(f"The chart is in {arguments.chart}")
+    if any("gradkern" in record.errors for _, record in results):
+        sys.exit("gradkern gave a wrong result")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+"""How every contender is timed."""
+
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .problems import Array
+
+
+@dataclass
+class Settings:
+    threads: int
+    instruction_set: str
+    seconds: float  # for each way of each contender
+
+
+@dataclass
+class Way:
+    """One way for a contender to compute a case. The fastest counts."""
+
+    run: Callable[[int], float]  # the seconds that so many calls take
+    results: Callable[[], list[Array]]  # of the last call
+
+
+class UnsupportedError(Exception):
+    """The contender has no way to compute the case."""
+
+
+def median_seconds(way: Way, budget: float) -> float:
+    shortest_sample = 5e-4  # hides the clock, and the step from Python into a library
+    way.run(1)
+    repeats, spent = 1, 0.0
+    samples: list[float] = []
+    # Three samples, unless the call is so slow that little can disturb it.
+    while spent < budget or (len(samples) < 3 and spent < 4 * budget):
+        elapsed = way.run(repeats)
+        if elapsed < shortest_sample and not samples:
+            repeats *= 2
+        else:
+            samples.append(elapsed / repeats)
+            spent += elapsed
+    return statistics.median(samples)
+
+
+def wait_until_idle() -> None:
+    """A pool's threads spin after a call, and would slow the next contender."""
+    nap = 0.004
+    for _ in range(100):
+        before = time.process_time()
+        time.sleep(nap)
+        if time.process_time() - before < nap / 10:
+            return
