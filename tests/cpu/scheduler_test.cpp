@@ -120,6 +120,30 @@ TEST(Scheduler, ServesEveryThreadOfItsOwnPoolAndOthersAtOnce) {
   while (finished <= pool_threads) std::this_thread::yield();
 }
 
+TEST(Scheduler, AForkJoinMayRunItsWorkersAtOnceOrInTurn) {
+  for (const bool at_once : {true, false}) {
+    std::vector<int> asked;
+    const auto run = [&](int workers, const std::function<void(int)>& work) {
+      asked.push_back(workers);
+      std::vector<std::jthread> threads;
+      for (int worker = workers - 1; worker >= 0; --worker) {
+        threads.emplace_back(work, worker);
+        if (!at_once) threads.back().join();
+      }
+    };
+    const CpuContext context(gradkern::ForkJoin{3, run});
+    for (const std::int64_t count : {199, 200, 100'003}) {
+      expect_each_index_once(context, count, 100);
+    }
+    EXPECT_EQ(asked, (std::vector{2, 3}));
+  }
+}
+
+TEST(Scheduler, RefusesAForkJoinWithoutThreadsOrAFunction) {
+  EXPECT_THROW(CpuContext(gradkern::ForkJoin{0, [](int, const auto&) {}}), std::invalid_argument);
+  EXPECT_THROW(CpuContext(gradkern::ForkJoin{2, nullptr}), std::invalid_argument);
+}
+
 TEST(Workspace, OverlappingUsesGetTheirOwnBlocksAndKeepThem) {
   int allocations = 0;
   const gradkern::Allocator plain = CpuContext(1).memory().allocator();

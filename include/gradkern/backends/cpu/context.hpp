@@ -51,10 +51,7 @@ class CpuContext {
 
   /// `threads` counts the caller.
   GRADKERN_PER_FLAGS explicit CpuContext(int threads, Allocator allocator = {})
-      : memory_(std::move(allocator)), threads_(threads) {
-    if (threads < 1 || threads > max_threads) {
-      detail::fail("CpuContext", "threads is ", threads, ", expected 1 to ", max_threads);
-    }
+      : memory_(std::move(allocator)), threads_(checked_threads(threads)) {
 #if !defined(__CUDA_ARCH__)  // nvcc's device pass warns of the pool's members, past any pragma
     if (threads > 1) own_pool_ = std::make_unique<detail::cpu::ThreadPool>(threads - 1);
 #endif
@@ -64,6 +61,14 @@ class CpuContext {
   /// A call uses as many threads as `pool` has, the caller among them. `pool` must outlive calls.
   GRADKERN_PER_FLAGS explicit CpuContext(Eigen::ThreadPoolInterface& pool, Allocator allocator = {})
       : memory_(std::move(allocator)), threads_(std::max(1, pool.NumThreads())), pool_(&pool) {}
+
+  /// Starts no thread: each loop that is worth sharing goes to `fork_join.run`.
+  GRADKERN_PER_FLAGS explicit CpuContext(ForkJoin fork_join, Allocator allocator = {})
+      : memory_(std::move(allocator)),
+        threads_(checked_threads(fork_join.threads)),
+        fork_join_(std::move(fork_join)) {
+    if (!fork_join_.run) detail::fail("CpuContext", "ForkJoin::run is empty, expected a function");
+  }
 
   /// Does nothing: an operation has finished when it returns.
   void synchronize() const {}
@@ -115,7 +120,7 @@ class CpuContext {
       (*static_cast<const Body*>(erased))(begin, end, worker);
     };
     const std::int64_t range = grain * detail::ceil_div(count / grain, worker_count * ranges_each);
-    scheduler_->run(*pool_, {call, &body, count, range, worker_count, more_follow});
+    share({call, &body, count, range, worker_count, more_follow});
   }
 
  private:
@@ -124,6 +129,18 @@ class CpuContext {
   /// Enough for the others to make up for a worker that starts late or is interrupted.
   static constexpr std::int64_t ranges_each = 16;
 
+  GRADKERN_PER_FLAGS static int checked_threads(int threads) {
+    if (threads < 1 || threads > max_threads) {
+      detail::fail("CpuContext", "threads is ", threads, ", expected 1 to ", max_threads);
+    }
+    return threads;
+  }
+
+  GRADKERN_PER_FLAGS void share(const detail::cpu::ParallelLoop& loop) const {
+    if (pool_ != nullptr) return scheduler_->run(*pool_, loop);
+    scheduler_->run(fork_join_, loop);
+  }
+
   detail::cpu::Memory memory_;
   int threads_;
   InstructionSet instruction_set_ = detail::cpu::widest_instruction_set();
@@ -131,7 +148,9 @@ class CpuContext {
       std::make_unique<detail::cpu::IdleBlocks>();
   detail::cpu::Scheduler::Handle scheduler_ = detail::cpu::Scheduler::make();
   std::unique_ptr<Eigen::ThreadPoolInterface> own_pool_;
-  Eigen::ThreadPoolInterface* pool_;
+  Eigen::ThreadPoolInterface* pool_ = nullptr;
+  /// Used where there is no pool.
+  ForkJoin fork_join_;
 };
 
 }  // namespace gradkern

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <thread>
@@ -24,6 +25,19 @@
 #if defined(__NVCC__)
 #pragma nv_diagnostic pop
 #endif
+
+namespace gradkern {
+
+/// Threads that a runtime such as OpenMP or TBB lends for one loop at a time.
+struct ForkJoin {
+  /// The most workers to ask for.
+  int threads = 1;
+  /// Calls `work(worker)` once for each worker from 0 to `workers - 1`, and returns when all have.
+  /// They may run in any order, at once or in turn.
+  std::function<void(int workers, const std::function<void(int worker)>& work)> run;
+};
+
+}  // namespace gradkern
 
 namespace gradkern::detail::cpu {
 
@@ -64,6 +78,11 @@ class Scheduler {
       schedule_helper(pool);
     }
     job.work(0);
+  }
+
+  GRADKERN_PER_FLAGS void run(const ForkJoin& fork_join, const ParallelLoop& loop) {
+    Job job(*this, loop);
+    fork_join.run(loop.workers, [&job](int worker) { job.work(worker); });
   }
 
  private:
