@@ -25,4 +25,11 @@ void logcumsumexp_grad(Device& device, View x, View dy, View dx,
   });
 }
 
+void logcumsumexp_jvp(Device& device, View x, View tx, View ty,
+                      const gk::LogcumsumexpOptions& options) {
+  LogcumsumexpTypes::dispatch(device, ty.type, [&]<class T>(auto& context, std::type_identity<T>) {
+    gk::logcumsumexp_jvp(context, as<const T>(x), as<const T>(tx), as<T>(ty), options);
+  });
+}
+
 }  // namespace test::calls

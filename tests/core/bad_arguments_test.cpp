@@ -43,6 +43,10 @@ std::vector<Operation> all_operations() {
            {{"x", vectors}, {"dy", vectors}, {"dx", vectors}},
            2,
            [](C& ctx, const Views& a) { gk::logcumsumexp_grad(ctx, a[0], a[1], a[2]); }},
+          {"logcumsumexp_jvp",
+           {{"x", vectors}, {"tx", vectors}, {"ty", vectors}},
+           2,
+           [](C& ctx, const Views& a) { gk::logcumsumexp_jvp(ctx, a[0], a[1], a[2]); }},
           {"mean",
            {{"x", matrices}, {"y", vectors}},
            1,
@@ -250,6 +254,8 @@ TEST_F(BadArguments, LogcumsumexpOptions) {
                  "y has shape [3, 2], expected [6] or [2, 3]");
   expect_refused([&] { gk::logcumsumexp_grad(ctx, x, x, fresh({6}), {.flatten = true}); },
                  "dx has shape [6], expected [2, 3]");
+  expect_refused([&] { gk::logcumsumexp_jvp(ctx, x, fresh({6}), fresh({6}), {.flatten = true}); },
+                 "gradkern::logcumsumexp_jvp: tx has shape [6], expected [2, 3]");
 }
 
 TEST_F(BadArguments, MeanOptions) {

@@ -53,6 +53,7 @@ TEST_P(Heap, IsUntouchedByWarmStreamingCalls) {
       const Array dy = filled({shape[1 - axis]}, 1);
       expect_untouched_when_warm(logcumsumexp(x, {.axis = axis}, shape));
       expect_untouched_when_warm(logcumsumexp_grad(x, x, {.axis = axis}));
+      expect_untouched_when_warm(logcumsumexp_jvp(x, x, {.axis = axis}, shape));
       expect_untouched_when_warm(mean(x, {.axes = {axis}}, dy.shape()));
       expect_untouched_when_warm(mean_grad(dy, {.axes = {axis}}, shape));
     }

@@ -60,10 +60,11 @@ struct Workload {
 Workload scan(const std::string& name, const gk::Dims& shape, std::int64_t axis) {
   return {"logcumsumexp_" + name,
           {shape, shape},
-          {shape, shape},
+          {shape, shape, shape},
           [=](gk::CudaContext& context, const Tensors& in, Tensors& out) {
             gk::logcumsumexp(context, in[0], out[0], {.axis = axis});
             gk::logcumsumexp_grad(context, in[0], in[1], out[1], {.axis = axis});
+            gk::logcumsumexp_jvp(context, in[0], in[1], out[2], {.axis = axis});
           }};
 }
 

@@ -30,6 +30,7 @@ TEST_F(WithoutDouble, ArithmeticInDoubleIsADeviceError) {
   const RawView out = view_of(untouched);
   const std::function<void()> actions[] = {[&] { calls::logcumsumexp(device, a, out, {}); },
                                            [&] { calls::logcumsumexp_grad(device, a, a, out, {}); },
+                                           [&] { calls::logcumsumexp_jvp(device, a, a, out, {}); },
                                            [&] { calls::mean(device, view_of(complex), {}); },
                                            [&] { calls::mean_grad(device, w, out, {.axes = {0}}); },
                                            [&] { calls::eigh(device, view_of(complex), {}); },

@@ -103,6 +103,7 @@ TEST_P(Huge, FarApartSlicesInEveryOperation) {
     for (const Index axis : {0, 1}) {
       expect_same_when_far_apart(memory, logcumsumexp(x, {.axis = axis}, x.shape()));
       expect_same_when_far_apart(memory, logcumsumexp_grad(x, x, {.axis = axis, .reverse = true}));
+      expect_same_when_far_apart(memory, logcumsumexp_jvp(x, x, {.axis = axis}, x.shape()));
     }
     expect_same_when_far_apart(memory, mean(x, {.axes = {0}, .keepdim = true}, {1, length}));
     expect_same_when_far_apart(memory, mean(x, {.axes = {1}}, {3}));

@@ -53,11 +53,31 @@ TEST_P(Logcumsumexp, KnownGradients) {
   }
 }
 
+TEST_P(Logcumsumexp, KnownTangents) {
+  using List = std::initializer_list<Value>;
+  const auto expect_ty = [&](List x, List tx, List ty) {
+    const Dims shape{x.size()};
+    const Array got = run(logcumsumexp_jvp(array(shape, x), array(shape, tx), {}, shape))[0];
+    expect_values("ty", got, ty, 128 * eps());
+  };
+  const Real most = largest(type());
+  expect_ty({0, 800}, {1, 1}, {1, 1});
+  expect_ty({0, 800}, {3, 5}, {3, 5});
+  expect_ty({-inf, 0, -inf, 0}, {nan, 1, inf, 2}, {0, 1, 1, 1.5});
+  expect_ty({0, 0, 800}, {1, nan, 1}, {1, nan, nan});
+  expect_ty({0, 0, 0, 0}, {1, inf, 1, -inf}, {1, inf, inf, nan});
+  expect_ty({1, inf, 2}, {1, 0, 0}, {1, nan, nan});
+  expect_ty({-inf, nan, 2}, {1, 0, 0}, {0, nan, nan});
+  expect_ty({0, 0, 0, 0}, {most, most, -most, most}, {most, most, most / 3, most / 2});
+  for (const Real c : {0.0L, 200.0L, -most, most}) expect_ty({c, c, c}, {1, 2, 6}, {1, 1.5, 3});
+}
+
 TEST_P(Logcumsumexp, KnownExclusiveScans) {
   const Options exclusive{.exclusive = true};
   const Results zeros = check(filled({3}, 0), array({3}, {0, 1, 1}), exclusive);
   expect_values("y", zeros.y, {-inf, 0, std::numbers::ln2_v<Real>}, 64 * eps());
   expect_values("dx", zeros.dx, {1.5, 0.5, 0}, 128 * eps());
+  expect_values("ty", zeros.ty, {0, 0, 0.5}, 128 * eps());
   for (const Dims& shape : {Dims{1}, Dims{}}) {
     const Results single = check(filled(shape, 5), filled(shape, 1), exclusive);
     expect_values("y", single.y, {-inf}, 0);
@@ -171,6 +191,16 @@ TEST_P(Logcumsumexp, HugeUpstreamGradients) {
   }
 }
 
+// A mean of equal tangents is that tangent, and may not be rounded up to infinity.
+TEST_P(Logcumsumexp, HugeTangents) {
+  for (const Real tangent : {largest(type()), -largest(type())}) {
+    const Dims shape{3, 2500};
+    const Array ty = run(logcumsumexp_jvp(normal(shape), filled(shape, tangent), {}, shape))[0];
+    for (Index i = 0; i < ty.size(); ++i)
+      ASSERT_LE(std::abs(ty.real(i) / tangent - 1), 128 * eps());
+  }
+}
+
 TEST_P(Logcumsumexp, ASpecialValueAtEveryPosition) {
   for (const Index length : {5, 33, 130}) {
     for (const Index axis : {0, 1}) {
@@ -273,6 +303,48 @@ TEST_P(Logcumsumexp, AgreesWithFiniteDifferences) {
   }
 }
 
+TEST_P(Logcumsumexp, TangentsAgreeWithFiniteDifferences) {
+  if (is_half(type())) GTEST_SKIP() << "rounding to 16 bits swamps a difference";
+  const Dims shape{3, 4, 5};
+  const Real step = std::cbrt(eps());  // which balances truncation against rounding
+  for (int trial = 0; trial < 6; ++trial) {
+    const Options options = random_direction(trial % 3);
+    const Array x = normal(shape);
+    const Array tx = normal(shape);
+    const auto y_at = [&](Real distance) {
+      const Array moved =
+          Array::generate(type(), shape, [&](Index i) { return x[i] + distance * tx[i]; });
+      return run(logcumsumexp(moved, options, shape))[0];
+    };
+    const Array ahead = y_at(step);
+    const Array behind = y_at(-step);
+    expect_close("ty", run(logcumsumexp_jvp(x, tx, options, shape))[0], [&](Index i) {
+      const Real rise = ahead.real(i) == -inf ? 0 : ahead.real(i) - behind.real(i);
+      return Expected{rise / (2 * step), 64 * step * step};
+    });
+  }
+}
+
+TEST_P(Logcumsumexp, ForwardModeIsTheGradientsAdjoint) {
+  for (const auto& [shape, axis] : typical_scans()) {
+    if (!affords(product(shape) * 4)) continue;
+    const Options options = random_direction(axis);
+    const Array x = make_rows(shape, options, input_families());
+    // With one sign nothing cancels, so the bounds are relative to the products. Small numbers
+    // keep a float16 dx finite.
+    const auto positive = [&] {
+      return Array::generate(type(), shape,
+                             [&](Index) { return std::abs(random().uniform()) / 4; });
+    };
+    const Array dy = positive();
+    const Array tx = positive();
+    const Real forwards = inner_product(dy, run(logcumsumexp_jvp(x, tx, options, shape))[0]);
+    const Real backwards = inner_product(run(logcumsumexp_grad(x, dy, options))[0], tx);
+    EXPECT_LE(std::abs(forwards - backwards), (256 * eps() + ulp(type(), 1)) * forwards)
+        << last_call();
+  }
+}
+
 TEST_P(Logcumsumexp, IsRepeatable) {
   std::vector<Scan> scans = typical_scans();
   scans.insert(scans.end(), {{{1, 600011}, 1}, {{257, 1030}, 1}, {{2051, 130}, 0}});
@@ -281,7 +353,9 @@ TEST_P(Logcumsumexp, IsRepeatable) {
     const Options options = random_direction(axis);
     const Array x = shape[0] == 1 ? normal(shape) : make_rows(shape, options, input_families());
     expect_repeatable(logcumsumexp(x, options, shape));
-    expect_repeatable(logcumsumexp_grad(x, normal(shape), options));
+    const Array seed = normal(shape);
+    expect_repeatable(logcumsumexp_grad(x, seed, options));
+    expect_repeatable(logcumsumexp_jvp(x, seed, options, shape));
   }
 }
 
@@ -306,6 +380,8 @@ TEST_P(Logcumsumexp, BitsIgnoreOtherRows) {
                              run(logcumsumexp(x, options, shape))[0], across);
     expect_same_even_members("dx", run(logcumsumexp_grad(other_x, other_dy, options))[0],
                              run(logcumsumexp_grad(x, dy, options))[0], across);
+    expect_same_even_members("ty", run(logcumsumexp_jvp(other_x, other_dy, options, shape))[0],
+                             run(logcumsumexp_jvp(x, dy, options, shape))[0], across);
   }
 }
 
@@ -315,6 +391,7 @@ TEST_P(Logcumsumexp, WarmCallsAllocateNothing) {
     const Array x = filled(shape, 1);
     expect_no_allocation_when_warm(logcumsumexp(x, {.axis = axis}, shape));
     expect_no_allocation_when_warm(logcumsumexp_grad(x, x, {.axis = axis}));
+    expect_no_allocation_when_warm(logcumsumexp_jvp(x, x, {.axis = axis}, shape));
   }
 }
 
@@ -324,6 +401,7 @@ TEST_P(Logcumsumexp, NeedsNoTemporaryOfTheTensorsSize) {
     const Array x = filled(shape, 1);
     run(logcumsumexp(x, {.axis = axis}, shape));
     run(logcumsumexp_grad(x, x, {.axis = axis}));
+    run(logcumsumexp_jvp(x, x, {.axis = axis}, shape));
     EXPECT_LT(workspace_bytes(), x.bytes().size() / 2) << last_call();
   }
 }
@@ -342,6 +420,7 @@ TEST_P(Logcumsumexp, RefusesBeforeWriting) {
   const Array x = filled({2, 3}, 1);
   expect_refused(logcumsumexp(x, {.axis = 2}, x.shape()), "logcumsumexp: axis is 2");
   expect_refused(logcumsumexp_grad(x, filled({6}, 1), {}), "logcumsumexp_grad: dy has shape [6]");
+  expect_refused(logcumsumexp_jvp(x, x, {}, {6}), "logcumsumexp_jvp: ty has shape [6]");
 }
 
 TEST_P(Logcumsumexp, ZeroSizes) {
@@ -350,6 +429,7 @@ TEST_P(Logcumsumexp, ZeroSizes) {
     for (const Options& options : {Options{}, {.axis = 0, .reverse = true}, {.flatten = true}}) {
       EXPECT_EQ(run(logcumsumexp(x, options, shape))[0].size(), 0);
       EXPECT_EQ(run(logcumsumexp_grad(x, x, options))[0].size(), 0);
+      EXPECT_EQ(run(logcumsumexp_jvp(x, x, options, shape))[0].size(), 0);
     }
   }
 }

@@ -19,6 +19,8 @@ void logcumsumexp(Device& device, View x, View y, const gk::LogcumsumexpOptions&
 RawTensor logcumsumexp(Device& device, View x, const gk::LogcumsumexpOptions& options);
 void logcumsumexp_grad(Device& device, View x, View dy, View dx,
                        const gk::LogcumsumexpOptions& options);
+void logcumsumexp_jvp(Device& device, View x, View tx, View ty,
+                      const gk::LogcumsumexpOptions& options);
 
 void mean(Device& device, View x, View y, const gk::MeanOptions& options);
 RawTensor mean(Device& device, View x, const gk::MeanOptions& options);

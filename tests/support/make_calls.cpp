@@ -56,6 +56,16 @@ Call logcumsumexp_grad(const Array& x, const Array& dy, const gk::LogcumsumexpOp
           }};
 }
 
+Call logcumsumexp_jvp(const Array& x, const Array& tx, const gk::LogcumsumexpOptions& options,
+                      const Dims& ty_shape) {
+  return {"logcumsumexp_jvp" + describe(options),
+          {&x, &tx},
+          {{x.type(), ty_shape}},
+          [options](Device& device, const Views& views) {
+            calls::logcumsumexp_jvp(device, views[0], views[1], views[2], options);
+          }};
+}
+
 Call mean(const Array& x, const gk::MeanOptions& options, const Dims& y_shape) {
   return {"mean" + describe(options),
           {&x},

@@ -8,6 +8,8 @@ namespace test {
 
 Call logcumsumexp(const Array& x, const gk::LogcumsumexpOptions& options, const Dims& y_shape);
 Call logcumsumexp_grad(const Array& x, const Array& dy, const gk::LogcumsumexpOptions& options);
+Call logcumsumexp_jvp(const Array& x, const Array& tx, const gk::LogcumsumexpOptions& options,
+                      const Dims& ty_shape);
 
 Call mean(const Array& x, const gk::MeanOptions& options, const Dims& y_shape);
 Call mean_grad(const Array& dy, const gk::MeanOptions& options, const Dims& dx_shape);

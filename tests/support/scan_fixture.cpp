@@ -28,9 +28,15 @@ Logcumsumexp::Results Logcumsumexp::check(const Array& x, const Array& dy, const
   Array y = std::move(run(logcumsumexp(x, options, dy.shape()), layouts)[0]);
   const std::string forward_call = last_call();
   Array dx = std::move(run(logcumsumexp_grad(x, dy, options), layouts)[0]);
+  const std::string backward_call = last_call();
+  const Array tx = dy.shape() == x.shape()
+                       ? dy
+                       : Array::generate(type(), x.shape(), [&](Index i) { return dy[i]; });
+  Array ty = std::move(run(logcumsumexp_jvp(x, tx, options, dy.shape()), layouts)[0]);
 
   Comparison forward("y", y, forward_call);
-  Comparison backward("dx", dx, last_call());
+  Comparison backward("dx", dx, backward_call);
+  Comparison tangent("ty", ty, last_call());
   const ScanRows rows(x.shape(), options);
   ExactScan exact(type(), options.exclusive);
   Row x_row(static_cast<std::size_t>(rows.length()));
@@ -44,11 +50,13 @@ Logcumsumexp::Results Logcumsumexp::check(const Array& x, const Array& dy, const
     rows.walk(index, [&](std::size_t step, Index position) {
       forward.compare(position, exact.y(step));
       backward.compare(position, exact.dx(step));
+      tangent.compare(position, exact.ty(step));
     });
   }
   forward.report();
   backward.report();
-  return {std::move(y), std::move(dx)};
+  tangent.report();
+  return {std::move(y), std::move(dx), std::move(ty)};
 }
 
 void Logcumsumexp::check_noise(const Dims& shape, const Options& options) {

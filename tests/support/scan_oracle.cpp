@@ -43,9 +43,10 @@ ScanRows::ScanRows(const Dims& shape, const gk::LogcumsumexpOptions& options)
   }
 }
 
-void ExactScan::scan(const Row& x, const Row& dy) {
+void ExactScan::scan(const Row& x, const Row& seed) {
   forward(x);
-  backward(x, dy);
+  backward(x, seed);
+  push_forward(x, seed);
 }
 
 void ExactScan::forward(const Row& x) {
@@ -113,6 +114,40 @@ void ExactScan::backward(const Row& x, const Row& dy) {
     dx_[i] = {prefix.term * weighted.value(),
               128 * eps * prefix.term * absolute + eps * eps * largest_dy + underflow(type_)};
   }
+}
+
+void ExactScan::push_forward(const Row& x, const Row& tx) {
+  const Real eps = epsilon(type_);
+  ty_.assign(x.size(), {0});
+  Sum weighted;
+  Real absolute = 0;
+  Real largest_tx = 0;
+  Real shift = -inf;
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const Prefix& prefix = prefixes_[i];
+    if (!std::isfinite(prefix.shift)) {
+      if (prefix.shift != -inf) ty_[i] = {nan};
+      continue;
+    }
+    if (prefix.shift != shift) {
+      const Real factor = exp_for(type_, shift - prefix.shift);
+      weighted.scale(factor);
+      absolute *= factor;
+      shift = prefix.shift;
+    }
+    if (x[i] != -inf) {
+      weighted.add(tx[i] * prefix.term);
+      absolute += std::abs(tx[i]) * prefix.term;
+      largest_tx = std::max(largest_tx, std::abs(tx[i]));
+    }
+    ty_[i] = {weighted.value() / prefix.sum,
+              128 * eps * absolute / prefix.sum + eps * eps * largest_tx + underflow(type_)};
+  }
+}
+
+Expected ExactScan::ty(std::size_t step) const {
+  if (!exclusive_) return ty_[step];
+  return step == 0 ? Expected{0} : ty_[step - 1];
 }
 
 const std::vector<RowFamily>& input_families() {

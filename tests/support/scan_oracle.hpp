@@ -36,15 +36,17 @@ class ScanRows {
   bool reverse_;
 };
 
-/// The definitions of logcumsumexp and its gradient for one row, in linear time.
+/// The definitions of logcumsumexp and its derivatives for one row, in linear time.
 class ExactScan {
  public:
   ExactScan(Type type, bool exclusive) : type_(type), exclusive_(exclusive) {}
 
-  void scan(const Row& x, const Row& dy);
+  /// `seed` is both dy and tx.
+  void scan(const Row& x, const Row& seed);
 
   Expected y(std::size_t step) const;
   Expected dx(std::size_t step) const { return dx_[step]; }
+  Expected ty(std::size_t step) const;
 
  private:
   /// log(sum of exp(x)) so far is shift + log(sum). `term` is this element's part of `sum`.
@@ -56,11 +58,14 @@ class ExactScan {
 
   void forward(const Row& x);
   void backward(const Row& x, const Row& dy);
+  void push_forward(const Row& x, const Row& tx);
 
   Type type_;
   bool exclusive_;
   std::vector<Prefix> prefixes_;
   std::vector<Expected> dx_;
+  /// Of the inclusive scan.
+  std::vector<Expected> ty_;
 };
 
 /// Fills a row, in the order of the scan.

@@ -50,6 +50,15 @@ struct LogcumsumexpGradProblem : ScanLayout<3> {
 };
 
 template <class T>
+struct LogcumsumexpJvpProblem : ScanLayout<3> {
+  enum Operand { X, TX, TY };
+  const T* x;
+  const T* tx;
+  T* ty;
+  bool exclusive;
+};
+
+template <class T>
 constexpr bool require_scan_element() {
   static_assert(RealFormat<Format<T>>,
                 "gradkern: logcumsumexp takes float16, bfloat16, float or double");
@@ -61,7 +70,7 @@ inline int scan_axis(const char* operation, const Dims& shape, const Logcumsumex
   return checked_axis(operation, "axis", options.axis, std::max(shape.size(), 1));
 }
 
-/// The strides of y or dy along x's axes: those of a flattened scan may be 1-D.
+/// The strides of y, dy or ty along x's axes: those of a flattened scan may be 1-D.
 template <class T>
 Dims strides_along_x(const char* operation, const char* name, const TensorView<T>& y,
                      const Dims& x_shape, bool flatten) {
@@ -160,6 +169,35 @@ void logcumsumexp_grad(C& context, const X& x, const DY& dy, DX&& dx,
     problem.x = as_format(in.data()) + start[0];
     problem.dy = as_format(upstream.data()) + start[1];
     problem.dx = as_format(out.data()) + start[2];
+    problem.exclusive = options.exclusive;
+    backend_traits<C>::run(context, problem);
+  }
+}
+
+/// ty[j] = sum of tx[i] * exp(x[i] - y[j]) over i <= j
+///
+/// The forward-mode derivative, and the adjoint of the gradient. It too works from the exact y.
+template <class C, Viewable X, Viewable TX, Viewable TY>
+void logcumsumexp_jvp(C& context, const X& x, const TX& tx, TY&& ty,
+                      const LogcumsumexpOptions& options = {}) {
+  using namespace detail;
+  if constexpr (require_uniform_call<C, TY, X, TX>() && require_scan_element<Value<X>>()) {
+    constexpr const char* name = "logcumsumexp_jvp";
+    const auto& in = as_view(x);
+    const auto& tangent = as_view(tx);
+    const auto& out = as_view(ty);
+    check_memory({{name, "x", in}, {name, "tx", tangent}}, {{name, "ty", out}});
+    const int axis = scan_axis(name, in.shape(), options);
+    check_shape(name, "tx", tangent.shape(), in.shape());
+    const Dims ty_strides = strides_along_x(name, "ty", out, in.shape(), options.flatten);
+    if (in.size() == 0) return;
+
+    LogcumsumexpJvpProblem<Format<Value<X>>> problem;
+    const auto start = plan_scan(problem, in.shape(),
+                                 {&in.strides(), &tangent.strides(), &ty_strides}, axis, options);
+    problem.x = as_format(in.data()) + start[0];
+    problem.tx = as_format(tangent.data()) + start[1];
+    problem.ty = as_format(out.data()) + start[2];
     problem.exclusive = options.exclusive;
     backend_traits<C>::run(context, problem);
   }

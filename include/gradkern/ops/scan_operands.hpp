@@ -1,6 +1,6 @@
 #pragma once
 
-// Lets a back end plan a scan and its gradient with the same code.
+// Lets a back end plan a scan and its derivatives with the same code.
 
 #include <cstdint>
 #include <cstdlib>
@@ -11,11 +11,11 @@
 
 namespace gradkern::detail::inline GRADKERN_FLAGS {
 
-/// The output is y or dx.
-enum ScanOperand : std::uint8_t { scan_x, scan_dy, scan_output };
+/// The seed of a derivative is dy or tx. The output is y, dx or ty.
+enum ScanOperand : std::uint8_t { scan_x, scan_seed, scan_output };
 
-/// The same loops, with x's strides standing in for those of dy.
-inline ScanLayout<3> with_dy(const ScanLayout<2>& layout) {
+/// The same loops, with x's strides standing in for those of a seed.
+inline ScanLayout<3> with_seed(const ScanLayout<2>& layout) {
   const auto widen = [](const LoopNest<2>& nest, LoopNest<3>& wider) {
     for (int level = 0; level < nest.rank; ++level) {
       const Loop<2>& loop = nest.loops[level];
@@ -41,7 +41,7 @@ inline bool rows_side_by_side(const ScanLayout<3>& layout) {
 inline bool rows_interleave(const ScanLayout<3>& layout, std::int64_t direction) {
   const Loop<3>& inner = layout.rows.loops[0];
   bool interleave = layout.steps.rank == 1;
-  for (const ScanOperand operand : {scan_x, scan_dy, scan_output}) {
+  for (const ScanOperand operand : {scan_x, scan_seed, scan_output}) {
     interleave &=
         layout.steps.loops[0].stride[operand] == direction * inner.stride[operand] * inner.extent;
   }

@@ -9,6 +9,7 @@
 #include "gradkern/backends/cpu/eigh_grad.hpp"
 #include "gradkern/backends/cpu/logcumsumexp.hpp"
 #include "gradkern/backends/cpu/logcumsumexp_grad.hpp"
+#include "gradkern/backends/cpu/logcumsumexp_jvp.hpp"
 #include "gradkern/backends/cpu/mean.hpp"
 #include "gradkern/backends/cpu/mean_grad.hpp"
 #include "gradkern/backends/cpu/simd/simd.hpp"

@@ -23,52 +23,56 @@ void add_block(const Bundle<T>& bundle, std::int64_t index, const T* x, bool mas
   add(scratch.values, block, scratch.totals, {{bundle.stream(scan_x, x, index + 1)}});
 }
 
-/// Fills `table` with the total of everything before each piece.
-template <class T, class Lane>
-void total_pieces(const ScanPlan& plan, const ScanWorkspace<Lane>& workspace, const T* x,
-                  ExpSum<Lane>* table) {
+/// Takes every bundle from its first block to its last, with `add(bundle, place, scratch, writes)`.
+/// Unless it `writes`, that only adds a block to the totals, and `table` is filled with the total
+/// before each piece. Otherwise the totals start from `table`, if there is one.
+template <class T, class Lane, class Sum, class Add>
+void walk_bundles(const ScanPlan& plan, const ScanWorkspace<Lane>& workspace,
+                  ExpSum<Lane, Sum>* table, bool writes, const Add& add) {
   workspace.for_each_bundle([&](std::int64_t index, Lane* memory) {
     const Bundle<T> bundle(plan, index);
-    const ScanScratch<Lane> scratch(plan, memory);
-    scratch.start(plan, nullptr, index);
-    for (std::int64_t block = 0; block < plan.blocks; ++block) {
-      add_block(bundle, block, x, false, scratch);
-    }
-    for (int column = 0; column < plan.columns; ++column) {
+    const ScanScratch<Lane, Sum> scratch(plan, memory);
+    scratch.start(plan, writes ? table : nullptr, index);
+    for (std::int64_t place = 0; place < plan.blocks; ++place) add(bundle, place, scratch, writes);
+    for (int column = 0; !writes && column < plan.columns; ++column) {
       table[index * plan.columns + column] = scratch.totals[column].total;
     }
   });
-  join_pieces(plan, table, false);
+  if (!writes) join_pieces(plan, table, false);
+}
+
+/// A whole scan, with `add` as in `walk_bundles`.
+template <class T, class Sum, class Add>
+void scan_forwards(const CpuContext& context, const ScanLayout<3>& layout, const Add& add) {
+  using Lane = PackFor<T>;
+  using Total = ExpSum<Lane, Sum>;
+  const ScanPlan plan = plan_bundles(layout, {Lane::width, vector_bytes, context.threads(), false});
+  const ScanWorkspace<Lane> workspace(context, plan, plan.table_size() * packs_in<Total>,
+                                      ScanScratch<Lane, Sum>::packs(plan));
+  auto* before = plan.pieces > 1 ? reinterpret_cast<Total*>(workspace.tables()) : nullptr;
+  if (before) walk_bundles<T>(plan, workspace, before, false, add);
+  walk_bundles<T>(plan, workspace, before, true, add);
 }
 
 template <class T>
 void forward(const CpuContext& context, const LogcumsumexpProblem<T>& problem) {
   using Lane = PackFor<T>;
-  const ScanPlan plan =
-      plan_bundles(with_dy(problem), {Lane::width, vector_bytes, context.threads(), false});
-  const ScanWorkspace<Lane> workspace(context, plan, plan.table_size() * packs_in<ExpSum<Lane>>,
-                                      ScanScratch<Lane>::packs(plan));
-  auto* before = plan.pieces > 1 ? reinterpret_cast<ExpSum<Lane>*>(workspace.tables()) : nullptr;
-  if (before) total_pieces(plan, workspace, problem.x, before);
-
-  workspace.for_each_bundle([&](std::int64_t index, Lane* memory) {
-    const Bundle<T> bundle(plan, index);
-    const ScanScratch<Lane> scratch(plan, memory);
-    scratch.start(plan, before, index);
+  const auto add = [&](const Bundle<T>& bundle, std::int64_t place,
+                       const ScanScratch<Lane>& scratch, bool writes) {
+    if (!writes) return add_block(bundle, place, problem.x, false, scratch);
     const bool single = bundle.columns() == 1;
     const auto scan_next =
         problem.exclusive
             ? (single ? scan_block<true, true, Lane> : scan_block<false, true, Lane>)
             : (single ? scan_block<true, false, Lane> : scan_block<false, false, Lane>);
-    for (std::int64_t place = 0; place < plan.blocks; ++place) {
-      const Block block = bundle.block(place);
-      bundle.read(scan_x, problem.x, block, scratch.values);
-      scan_next(scratch.values, scratch.partners, block, scratch.totals,
-                {{bundle.stream(scan_x, problem.x, place + 1),
-                  bundle.stream(scan_output, problem.y, place)}});
-      bundle.write(problem.y, block, scratch.values);
-    }
-  });
+    const Block block = bundle.block(place);
+    bundle.read(scan_x, problem.x, block, scratch.values);
+    scan_next(scratch.values, scratch.partners, block, scratch.totals,
+              {{bundle.stream(scan_x, problem.x, place + 1),
+                bundle.stream(scan_output, problem.y, place)}});
+    bundle.write(problem.y, block, scratch.values);
+  };
+  scan_forwards<T, Lane>(context, with_seed(problem), add);
 }
 
 }  // namespace scan

@@ -41,13 +41,13 @@ void retrace_bundle(const ScanPlan& plan, const Bundle<T>& bundle,
   for (std::int64_t place = blocks - 1; place >= 0; --place) {
     const Block block = bundle.block(place);
     bundle.read(scan_x, problem.x, block, scratch.values);
-    bundle.read(scan_dy, problem.dy, block, scratch.partners);
+    bundle.read(scan_seed, problem.dy, block, scratch.partners);
     if (problem.exclusive) bundle.mask_row_ends(block, scratch.values);
     const Stream<Lane::width> next_x = bundle.stream(scan_x, problem.x, place - 1);
     gradient({scratch.values, scratch.partners, scratch.shifts,
               scratch.checkpoints + place * plan.columns, scratch.totals, scratch.adjoints},
              block, problem.exclusive, place > 0 || !dx,
-             {{next_x, bundle.stream(scan_dy, problem.dy, place - 1, blocks - 1),
+             {{next_x, bundle.stream(scan_seed, problem.dy, place - 1, blocks - 1),
                dx ? bundle.stream(scan_output, dx, place) : next_x}});
     if (dx) bundle.write(dx, block, scratch.partners);
   }
@@ -82,7 +82,10 @@ void backward(const CpuContext& context, const LogcumsumexpGradProblem<T>& probl
   if (plan.pieces > 1) {
     before = reinterpret_cast<ExpSum<Lane>*>(workspace.tables());
     after = reinterpret_cast<Adjoint<Lane>*>(before + plan.table_size());
-    total_pieces(plan, workspace, problem.x, before);
+    walk_bundles<T>(
+        plan, workspace, before, false,
+        [&](const Bundle<T>& bundle, std::int64_t place, const ScanScratch<Lane>& scratch,
+            bool /*writes*/) { add_block(bundle, place, problem.x, false, scratch); });
     walk(nullptr);
     join_pieces(plan, after, true);
   }

@@ -9,6 +9,7 @@
 #include "gradkern/backends/device/eigh_grad.hpp"
 #include "gradkern/backends/device/logcumsumexp.hpp"
 #include "gradkern/backends/device/logcumsumexp_grad.hpp"
+#include "gradkern/backends/device/logcumsumexp_jvp.hpp"
 #include "gradkern/backends/device/mean.hpp"
 #include "gradkern/backends/device/mean_grad.hpp"
 

@@ -44,7 +44,7 @@ struct GradientKernel {
 
     if (chunk.first_tile < chunk.end_tile) {
       tiles.request(thread, scan_x, x, chunk.end_tile - 1);
-      tiles.request(thread, scan_dy, dy, chunk.end_tile - 1);
+      tiles.request(thread, scan_seed, dy, chunk.end_tile - 1);
     }
     if (chunk.index > 0) {
       prefixes.add_all(thread, ledger.chunk_totals.at(chunk.strip, 0, seat.column),
@@ -63,10 +63,10 @@ struct GradientKernel {
         checkpoint = *ledger.checkpoints.at(chunk.strip, tile, seat.column);
       }
       auto inputs = tiles.take(thread, scan_x, x, tile);
-      auto upstream = tiles.take(thread, scan_dy, dy, tile);
+      auto upstream = tiles.take(thread, scan_seed, dy, tile);
       if (tile > chunk.first_tile) {
         tiles.request(thread, scan_x, x, tile - 1);
-        tiles.request(thread, scan_dy, dy, tile - 1);
+        tiles.request(thread, scan_seed, dy, tile - 1);
       }
       const Value before_dy =
           exclusive ? make_inclusive(inputs, upstream, tiles.row_ends(tile)) : 0;
@@ -97,14 +97,16 @@ struct GradientKernel {
 
 template <class Runtime, class T>
 void run(DeviceContext<Runtime>& context, const LogcumsumexpGradProblem<T>& problem) {
-  const scan::Job job = scan::make_job<T>(context.limits(), true);
+  const scan::Job job = scan::make_job<T>(
+      context.limits(), 2,
+      scan::PrefixScan<Real<T>, true>::board_bytes + scan::AdjointScan<Real<T>, true>::board_bytes);
   scan::with_plan<Real<T>>(job, problem, [&]<class Layout>(const scan::Plan<Layout>& plan) {
     const LaunchShape shape = plan.shape(job);
     const auto ledger =
         scan::Ledger<Real<T>>::open(context, plan.schedule, plan.seating.columns(), true);
     if (plan.schedule.tiles > 1) {
       context.launch(shape,
-                     scan::ForwardKernel<T, Layout>{plan, ledger, problem.x, nullptr, false});
+                     scan::ForwardKernel<T, Layout>{plan, ledger, {problem.x}, nullptr, false});
     }
     scan::GradientKernel<T, Layout> kernel{plan,       ledger,  problem.x,
                                            problem.dy, nullptr, problem.exclusive};

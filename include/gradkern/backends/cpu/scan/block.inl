@@ -3,17 +3,26 @@
 // `Single` says that a block has one column, whose state then stays in registers.
 
 /// A total that takes one element at a time, and goes into its carry after each stretch of them.
-template <class Lane>
+template <class Lane, class Sum = Lane>
 struct RunningTotal {
-  ExpSum<Lane> total;
-  Lane stretch_sum;
-  Carry<Lane> carry;
+  ExpSum<Lane, Sum> total;
+  Sum stretch_sum;
+  Carry<Lane, Sum> carry;
 
-  GRADKERN_LANE static RunningTotal from(const ExpSum<Lane>& start) {
-    return {start, Lane(0), Carry<Lane>::from(start)};
+  GRADKERN_LANE static RunningTotal from(const ExpSum<Lane, Sum>& start) {
+    return {start, Sum{}, Carry<Lane, Sum>::from(start)};
   }
 
-  /// Calls `visit(before, step, after)`. Both branches give the same bits where the shift stays.
+  GRADKERN_LANE Rebase<Lane> add(const ExpSum<Lane, Sum>& term) {
+    const Rebase<Lane> step = rebase(total.shift, term.shift);
+    const Sum added = term.sum * step.other_weight();
+    total.sum = mul_add(total.sum, step.own_weight(), added);
+    stretch_sum = mul_add(stretch_sum, step.own_weight(), added);
+    return step;
+  }
+
+  /// Adds exp(x), and calls `visit(before, step, after)`. Both branches give the same bits where
+  /// the shift stays.
   template <class Visit>
   GRADKERN_LANE void add(Lane x, const Visit& visit) {
     const ExpSum<Lane> before = total;
@@ -24,8 +33,7 @@ struct RunningTotal {
       stretch_sum += step.factor;
       visit(before, step, total);
     } else {
-      const Rebase<Lane> step = append(total, x);
-      stretch_sum = mul_add(stretch_sum, step.own_weight(), step.other_weight());
+      const Rebase<Lane> step = add({x, Lane(1)});
       visit(before, step, total);
     }
   }
@@ -33,7 +41,7 @@ struct RunningTotal {
   GRADKERN_LANE void end_stretch() {
     carry.add({total.shift, stretch_sum});
     total.sum = carry.total.sum;
-    stretch_sum = 0;
+    stretch_sum = Sum{};
   }
 };
 
@@ -59,20 +67,18 @@ class ColumnStates {
   State only_;
 };
 
-/// Adds one line of a block, from pack `index` on, to the totals. Calls `visit(index, before, step,
-/// after)` for each pack and `mark(column, total)` at the end of each stretch.
-template <bool Single, class Lane, int Streams, class Visit, class Mark>
-GRADKERN_LANE void walk_forwards(const Lane* x, std::int64_t index, const Block& block,
-                                 ColumnStates<Single, RunningTotal<Lane>>& totals,
-                                 const Lookahead<Lane::width, Streams>& ahead, const Visit& visit,
-                                 const Mark& mark) {
+/// Walks one line of a block, from pack `index` on. Calls `add(index, its column's RunningTotal)`
+/// for each pack and `mark(column, total)` at the end of each stretch.
+template <bool Single, class Total, class Ahead, class Add, class Mark>
+GRADKERN_LANE void walk_forwards(int index, const Block& block, ColumnStates<Single, Total>& totals,
+                                 const Ahead& ahead, const Add& add, const Mark& mark) {
   constexpr int stretch_steps = scan_tuning::stretch_steps;
   const int phase = static_cast<int>(block.first_step % stretch_steps);
   for (int step = 0; step < block.steps;) {
     for (const int end = std::min(block.steps, step + stretch_steps - phase); step < end; ++step) {
       for (int column = 0; column < totals.count(); ++column, ++index) {
         ahead.fetch(index, Single ? 0 : step);
-        totals[column].add(x[index], [&](const auto&... states) { visit(index, states...); });
+        add(index, totals[column]);
       }
     }
     for (int column = 0; column < totals.count(); ++column) {
@@ -82,13 +88,27 @@ GRADKERN_LANE void walk_forwards(const Lane* x, std::int64_t index, const Block&
   }
 }
 
+/// Walks every line of a block. The totals go on into the first, and start anew for the others.
+template <bool Single, class Total, class Ahead, class Add>
+GRADKERN_LANE void walk_lines(const Block& block, ColumnStates<Single, Total>& totals,
+                              const Ahead& ahead, const Add& add) {
+  for (int line = 0; line < block.lines; ++line) {
+    for (int column = 0; line > 0 && column < totals.count(); ++column) {
+      totals[column] = Total::from(decltype(Total::total)::empty());
+    }
+    walk_forwards(line * block.steps * totals.count(), block, totals, ahead, add,
+                  [](const auto&...) {});
+  }
+  totals.save();
+}
+
 template <bool Single, class Lane>
 void total_block(const Lane* x, const Block block, RunningTotal<Lane>* states,
                  const Lookahead<Lane::width, 1>& ahead) {
   ColumnStates<Single, RunningTotal<Lane>> totals(states, block);
-  const auto ignore = [](const auto&...) {};
-  walk_forwards(x, 0, block, totals, ahead, ignore, ignore);
-  totals.save();
+  walk_lines(block, totals, ahead, [=](int index, RunningTotal<Lane>& running) {
+    running.add(x[index], [](const auto&...) {});
+  });
 }
 
 /// Turns x into y. The logarithms get a loop of their own, to shorten the chains of dependence.
@@ -96,18 +116,12 @@ template <bool Single, bool Exclusive, class Lane>
 void scan_block(Lane* x, Lane* shifts, const Block block, RunningTotal<Lane>* states,
                 const Lookahead<Lane::width, 2>& ahead) {
   ColumnStates<Single, RunningTotal<Lane>> totals(states, block);
-  const auto keep = [=](std::int64_t index, const ExpSum<Lane>& before,
-                        const Rebase<Lane>& /*step*/, const ExpSum<Lane>& after) {
-    shifts[index] = Exclusive ? before.shift : after.shift;
-    x[index] = Exclusive ? before.sum : after.sum;
-  };
-  for (int line = 0; line < block.lines; ++line) {
-    for (int column = 0; line > 0 && column < totals.count(); ++column) {
-      totals[column] = RunningTotal<Lane>::from(ExpSum<Lane>::empty());
-    }
-    walk_forwards(x, line * block.steps * totals.count(), block, totals, ahead, keep,
-                  [](const auto&...) {});
-  }
-  totals.save();
+  walk_lines(block, totals, ahead, [=](int index, RunningTotal<Lane>& running) {
+    running.add(x[index], [=](const ExpSum<Lane>& before, const Rebase<Lane>& /*step*/,
+                              const ExpSum<Lane>& after) {
+      shifts[index] = Exclusive ? before.shift : after.shift;
+      x[index] = Exclusive ? before.sum : after.sum;
+    });
+  });
   for (int i = 0; i < block.packs(); ++i) x[i] = logarithm(ExpSum<Lane>{shifts[i], x[i]});
 }

@@ -55,13 +55,15 @@ GRADKERN_LANE bool lay_trail(const Trail<Lane>& trail, int first, const Block& b
   }
   Lane largest(0);
   walk_forwards(
-      x, first, block, totals, ahead,
-      [&](std::int64_t index, const ExpSum<Lane>& /*before*/, const Rebase<Lane>& step,
-          const ExpSum<Lane>& after) {
-        largest = max(abs(dy[index]), largest);
-        const Footprint<Lane> print = footprint(after, step, x[index], dy[index]);
-        x[index] = print.link;
-        dy[index] = print.quotient;
+      first, block, totals, ahead,
+      [&](int index, RunningTotal<Lane>& running) {
+        running.add(x[index], [&](const ExpSum<Lane>& /*before*/, const Rebase<Lane>& step,
+                                  const ExpSum<Lane>& after) {
+          largest = max(abs(dy[index]), largest);
+          const Footprint<Lane> print = footprint(after, step, x[index], dy[index]);
+          x[index] = print.link;
+          dy[index] = print.quotient;
+        });
       },
       [&](int /*column*/, const ExpSum<Lane>& total) { *shift++ = total.shift; });
   return any(WideSum<Lane>::needed_for(largest));

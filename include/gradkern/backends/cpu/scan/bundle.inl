@@ -21,7 +21,7 @@ class Bundle {
       const std::int64_t panel = index / plan.panels;
       const std::int64_t first_row = index % plan.panels * plan.columns * lanes;
       place(0, panel / plan.pieces, panel % plan.pieces);
-      for (const ScanOperand operand : {scan_x, scan_dy, scan_output}) {
+      for (const ScanOperand operand : {scan_x, scan_seed, scan_output}) {
         starts_[0][operand] += first_row * plan.side.stride[operand];
       }
       rows_ =

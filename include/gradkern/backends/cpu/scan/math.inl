@@ -24,3 +24,4 @@ inline constexpr float shift_slack = 7;
 
 #include "gradkern/math/exp_sum.inl"
 #include "gradkern/math/exp_sum_grad.inl"
+#include "gradkern/math/exp_sum_jvp.inl"

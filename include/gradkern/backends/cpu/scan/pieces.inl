@@ -9,6 +9,10 @@ GRADKERN_LANE WideSum<T> in_lane(const WideSum<Pack<T>>& sum, int lane) {
   return {sum.small[lane], sum.huge[lane]};
 }
 template <class T>
+GRADKERN_LANE DualSum<T> in_lane(const DualSum<Pack<T>>& sum, int lane) {
+  return {sum.value[lane], in_lane(sum.tangent, lane)};
+}
+template <class T>
 GRADKERN_LANE void set_lane(Pack<T>& sum, int lane, T value) {
   sum.raw[lane] = value;
 }
@@ -16,6 +20,11 @@ template <class T>
 GRADKERN_LANE void set_lane(WideSum<Pack<T>>& sum, int lane, WideSum<T> value) {
   set_lane(sum.small, lane, value.small);
   set_lane(sum.huge, lane, value.huge);
+}
+template <class T>
+GRADKERN_LANE void set_lane(DualSum<Pack<T>>& sum, int lane, DualSum<T> value) {
+  set_lane(sum.value, lane, value.value);
+  set_lane(sum.tangent, lane, value.tangent);
 }
 
 /// Replaces the total of each piece with that of the pieces before it in its row, or after it.

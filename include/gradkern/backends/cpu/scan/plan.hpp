@@ -89,7 +89,7 @@ inline void turn_rows(ScanLayout<3>& layout, Offsets<3>& origin, bool downwards)
   for (int level = 0; level < layout.rows.rank; ++level) {
     Loop<3>& loop = layout.rows.loops[level];
     if ((loop.stride[scan_output] < 0) == downwards) continue;
-    for (const ScanOperand operand : {scan_x, scan_dy, scan_output}) {
+    for (const ScanOperand operand : {scan_x, scan_seed, scan_output}) {
       origin[operand] += (loop.extent - 1) * loop.stride[operand];
       loop.stride[operand] = -loop.stride[operand];
     }
@@ -150,7 +150,7 @@ inline void plan_along(ScanPlan& plan, const ScanLayout<3>& layout, const ScanJo
       plan.piece_steps, steps_in(job.gradient ? gradient_block_packs : block_packs)));
 
   bool adjoin = plan.pieces == 1 && plan.lines.rank == 1 && plan.elements.rank == 1;
-  for (const ScanOperand operand : {scan_x, scan_dy, scan_output}) {
+  for (const ScanOperand operand : {scan_x, scan_seed, scan_output}) {
     adjoin &= plan.lines.loops[0].stride[operand] ==
               plan.elements.count * plan.elements.loops[0].stride[operand];
   }
@@ -180,7 +180,7 @@ inline ScanPlan plan_bundles(ScanLayout<3> layout, const ScanJob& job) {
     plan_along(plan, layout, job);
   }
   plan.blocks = ceil_div(plan.piece_steps, plan.block_steps);
-  for (const ScanOperand operand : {scan_x, scan_dy, scan_output}) {
+  for (const ScanOperand operand : {scan_x, scan_seed, scan_output}) {
     const std::int64_t piece = plan.piece_steps * layout.steps.loops[0].stride[operand];
     const std::int64_t lines = plan.lines_per_lane * plan.lines.loops[0].stride[operand];
     const std::int64_t next = plan.pieces > 1 ? piece : lines;

@@ -4,25 +4,26 @@ template <class State>
 inline constexpr std::int64_t packs_in = sizeof(State) / vector_bytes;
 
 /// What a worker needs to walk a bundle forwards.
-template <class Lane>
+template <class Lane, class Sum = Lane>
 struct ScanScratch {
+  using Total = RunningTotal<Lane, Sum>;
   Lane* values;
   Lane* partners;
-  RunningTotal<Lane>* totals;
+  Total* totals;
 
   static std::int64_t packs(const ScanPlan& plan) {
-    return 2 * plan.block_packs() + plan.columns * packs_in<RunningTotal<Lane>>;
+    return 2 * plan.block_packs() + plan.columns * packs_in<Total>;
   }
   ScanScratch(const ScanPlan& plan, Lane* memory)
       : values(memory),
         partners(values + plan.block_packs()),
-        totals(reinterpret_cast<RunningTotal<Lane>*>(partners + plan.block_packs())) {}
+        totals(reinterpret_cast<Total*>(partners + plan.block_packs())) {}
 
   /// From the bundle's entries in a table of pieces, if there is one.
-  void start(const ScanPlan& plan, const ExpSum<Lane>* table, std::int64_t bundle) const {
+  void start(const ScanPlan& plan, const ExpSum<Lane, Sum>* table, std::int64_t bundle) const {
     for (int column = 0; column < plan.columns; ++column) {
-      totals[column] = RunningTotal<Lane>::from(table ? table[bundle * plan.columns + column]
-                                                      : ExpSum<Lane>::empty());
+      totals[column] =
+          Total::from(table ? table[bundle * plan.columns + column] : ExpSum<Lane, Sum>::empty());
     }
   }
 };

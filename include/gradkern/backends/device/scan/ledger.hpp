@@ -22,11 +22,11 @@ struct Table {
 };
 
 /// What one launch leaves in the workspace for the next. A table that isn't needed has length 0.
-template <class Real>
+template <class Real, class Sum = Real>
 struct Ledger {
-  Table<ExpSum<Real>> chunk_totals;
+  Table<ExpSum<Real, Sum>> chunk_totals;
   /// For the gradient: the total from the start of its chunk up to each tile.
-  Table<ExpSum<Real>> checkpoints;
+  Table<ExpSum<Real, Sum>> checkpoints;
   Table<Adjoint<Real>> chunk_adjoints;
 
   template <class Context>

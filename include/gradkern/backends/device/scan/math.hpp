@@ -61,6 +61,7 @@ inline constexpr float shift_slack = 0.5F;
 #define GRADKERN_LANE GRADKERN_DEVICE
 #include "gradkern/math/exp_sum.inl"
 #include "gradkern/math/exp_sum_grad.inl"
+#include "gradkern/math/exp_sum_jvp.inl"
 #undef GRADKERN_LANE
 
 }  // namespace gradkern::detail::device

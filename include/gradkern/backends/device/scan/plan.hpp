@@ -20,7 +20,7 @@ struct Job {
   int element_bytes;
   /// Of the type computed in.
   int value_bytes;
-  /// 1, or 2 for the gradient.
+  /// 1, or 2 for a derivative.
   int inputs;
   /// Local memory for the scan across threads, for each column and level.
   int board_bytes;

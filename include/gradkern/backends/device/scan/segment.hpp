@@ -74,28 +74,45 @@ class SmoothRun {
   Real own_ = 0;
 };
 
-/// Turns x into y, given the total before the segment.
-template <bool Fences, bool Exclusive, class Real, int Steps>
-GRADKERN_DEVICE void scan_segment(Vector<Real, Steps>& x, const Summary<Real>& summary,
-                                  ExpSum<Real> total, RowEnds ends) {
-  if (summary.smooth) {
-    SmoothRun<Real> run(total, summary.peak);
+/// One thread's steps of the scan itself.
+template <class Real, int Steps, bool Fences>
+struct Segment {
+  /// x, and at last y.
+  Vector<Real, Steps> values;
+  Summary<Real> summary = {};
+
+  /// The total of the steps whose row goes on past the segment.
+  GRADKERN_DEVICE ExpSum<Real> open_total(RowEnds ends) {
+    summary = summarise<Fences, false>(values, ends, true);
+    return summary.open_total;
+  }
+
+  /// `total` is that of everything before the segment.
+  GRADKERN_DEVICE void scan(ExpSum<Real> total, RowEnds ends, bool exclusive) {
+    exclusive ? scan<true>(total, ends) : scan<false>(total, ends);
+  }
+
+  template <bool Exclusive>
+  GRADKERN_DEVICE void scan(ExpSum<Real> total, RowEnds ends) {
+    if (summary.smooth) {
+      SmoothRun<Real> run(total, summary.peak);
+      GRADKERN_UNROLL
+      for (int step = 0; step < Steps; ++step) {
+        const ExpSum<Real> before = total;
+        total = run.add(values[step]);
+        values[step] = logarithm(Exclusive ? before : total);
+      }
+      return;
+    }
+    ends = afresh<Fences>(ends);
     GRADKERN_UNROLL
     for (int step = 0; step < Steps; ++step) {
       const ExpSum<Real> before = total;
-      total = run.add(x[step]);
-      x[step] = logarithm(Exclusive ? before : total);
+      append(total, values[step]);
+      values[step] = logarithm(Exclusive ? before : total);
+      if (ends_at(ends, step)) total = ExpSum<Real>::empty();
     }
-    return;
   }
-  ends = afresh<Fences>(ends);
-  GRADKERN_UNROLL
-  for (int step = 0; step < Steps; ++step) {
-    const ExpSum<Real> before = total;
-    append(total, x[step]);
-    x[step] = logarithm(Exclusive ? before : total);
-    if (ends_at(ends, step)) total = ExpSum<Real>::empty();
-  }
-}
+};
 
 }  // namespace gradkern::detail::device::scan

@@ -20,7 +20,7 @@ inline StagedLayout staged_view(const Job& job, const ScanLayout<3>& scan, int l
 
   Loop<3>& along = layout.elements.loops[0];
   layout.reverse = along.stride[scan_output] < 0;
-  for (const ScanOperand operand : {scan_x, scan_dy, scan_output}) {
+  for (const ScanOperand operand : {scan_x, scan_seed, scan_output}) {
     if (layout.reverse) layout.origin[operand] = (layout.steps - 1) * along.stride[operand];
     along.stride[operand] /= layout.reverse ? -lanes : lanes;
     if (layout.steps == 1) along.stride[operand] = 1;
@@ -74,7 +74,7 @@ inline void set_lines_per_strip(StagedLayout& layout, int lines) {
   layout.lines_per_strip = lines;
   layout.strips_per_loop = ceil_div(layout.lines.loops[0].extent, lines);
   layout.by_line = Divisor(lines > 1 ? layout.elements.count : 1);
-  for (const ScanOperand operand : {scan_x, scan_dy, scan_output}) {
+  for (const ScanOperand operand : {scan_x, scan_seed, scan_output}) {
     const std::int64_t stride = layout.elements.loops[0].stride[operand];
     layout.line_gap[operand] =
         lines > 1 ? layout.lines.loops[0].stride[operand] - layout.elements.count * stride : 0;

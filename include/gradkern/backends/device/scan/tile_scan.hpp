@@ -143,8 +143,8 @@ class TileScan {
   Carry<Real, Sum> carry_;
 };
 
-template <class Real, bool Fences>
-using PrefixScan = TileScan<Real, Real, 1, Fences>;
+template <class Real, bool Fences, class Sum = Real>
+using PrefixScan = TileScan<Real, Sum, 1, Fences>;
 template <class Real, bool Fences>
 using AdjointScan = TileScan<Real, WideSum<Real>, -1, Fences>;
 
