@@ -1,5 +1,4 @@
 #include <complex>
-#include <cstdint>
 #include <string>
 
 #include "gradkern/cuda.cuh"
@@ -30,32 +29,16 @@ const Shape shapes[] = {
 template <class T>
 void time_shape(Harness& harness, gk::CudaContext& context, const Shape& shape) {
   const gk::DiagonalOptions& options = shape.options;
-  const gk::Dims y_shape = gk::diagonal_shape(shape.x, options);
-  const std::int64_t x_count = gk::detail::element_count(shape.x);
-  const std::int64_t y_count = gk::detail::element_count(y_shape);
-  constexpr std::int64_t size = sizeof(T);
-  const std::string text =
-      "offset=" + std::to_string(options.offset) + " axis1=" + std::to_string(options.axis1) +
-      " axis2=" + std::to_string(options.axis2) + (shape.transposed ? " transposed=1" : "");
-  const Case forward{"diagonal", type_name<T>(), shape.x, text, 2 * y_count * size};
-  const Case backward{"diagonal_grad", type_name<T>(), shape.x, text, (x_count + y_count) * size,
-                      Floor::fill};
-  if (!harness.selected(forward) && !harness.selected(backward)) return;
-
-  const Rotation<T> x(x_count);
-  const Rotation<T> y(y_count);
-  const gk::Dims strides = strides_of(shape.x, shape.transposed);
-  const auto x_view = [&](int turn) { return gk::TensorView<T>(x[turn], shape.x, strides); };
-  const auto y_view = [&](int turn) { return gk::TensorView<T>(y[turn], y_shape); };
-  if (harness.selected(forward)) {
-    harness.measure(forward,
-                    [&](int turn) { gk::diagonal(context, x_view(turn), y_view(turn), options); });
-  }
-  if (harness.selected(backward)) {
-    harness.measure(backward, [&](int turn) {
-      gk::diagonal_grad(context, y_view(turn), x_view(turn), options);
-    });
-  }
+  Operand<T> x(shape.x, shape.transposed);
+  Operand<T> y(gk::diagonal_shape(shape.x, options));
+  const std::string text = "offset=" + std::to_string(options.offset) +
+                           " axis1=" + std::to_string(options.axis1) +
+                           " axis2=" + std::to_string(options.axis2);
+  const auto time = harness.timer<T>(shape.x, text, shape.transposed);
+  time("diagonal", 2 * y.bytes(), Floor::copy,
+       [&](int turn) { gk::diagonal(context, x[turn], y[turn], options); });
+  time("diagonal_grad", x.bytes() + y.bytes(), Floor::fill,
+       [&](int turn) { gk::diagonal_grad(context, y[turn], x[turn], options); });
 }
 
 template <class... Types>

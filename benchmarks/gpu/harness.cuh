@@ -14,6 +14,7 @@
 #include <exception>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
@@ -21,6 +22,7 @@
 
 #include "gradkern/core/dims.hpp"
 #include "gradkern/core/element.hpp"
+#include "gradkern/core/tensor_view.hpp"
 
 namespace gpu_benchmark {
 
@@ -103,6 +105,28 @@ class Rotation {
   std::size_t copies_;
 };
 
+/// A Rotation with a shape. It takes no memory until a case that uses it is run.
+template <class T>
+class Operand {
+ public:
+  explicit Operand(const gradkern::Dims& shape, bool transposed = false)
+      : shape_(shape), strides_(strides_of(shape, transposed)) {}
+
+  std::int64_t bytes() const { return count() * std::int64_t{sizeof(T)}; }
+
+  gradkern::TensorView<T> operator[](int turn) {
+    if (!copies_) copies_.emplace(count());
+    return {(*copies_)[turn], shape_, strides_};
+  }
+
+ private:
+  std::int64_t count() const { return gradkern::detail::element_count(shape_); }
+
+  gradkern::Dims shape_;
+  gradkern::Dims strides_;
+  std::optional<Rotation<T>> copies_;
+};
+
 /// Which measured bandwidth bounds a case: copy if it mostly reads, fill if it mostly writes.
 enum class Floor { copy, fill };
 
@@ -148,7 +172,17 @@ class Harness {
     std::puts("operation,type,shape,options,microseconds,floor,percent_of_floor");
   }
 
-  /// Ask before allocating a case's tensors.
+  /// Returns `time(operation, bytes, floor, call)`, which measures that case if it is selected.
+  template <class T>
+  auto timer(const gradkern::Dims& shape, std::string options, bool transposed = false) {
+    if (transposed) options += " transposed=1";
+    return [=, this](const char* operation, std::int64_t bytes, Floor floor, const Call& call) {
+      const Case test{operation, type_name<T>(), shape, options, bytes, floor};
+      if (selected(test)) measure(test, call);
+    };
+  }
+
+  /// Ask before allocating a case's Rotations.
   bool selected(const Case& test) const {
     const std::string label = test.label();
     return filters_.empty() || std::any_of(filters_.begin(), filters_.end(), [&](auto& filter) {
@@ -170,7 +204,7 @@ class Harness {
   double microseconds(const Call& call) {
     constexpr double sample_time = 1000;  // makes the events' own two microseconds negligible
     constexpr double total_time = 30000;
-    call(turn_++);  // loads the kernels and grows the workspace
+    call(turn_++);  // loads the kernels, and allocates the Operands and the workspace
     const double estimate = sample(call, 1);
     const int calls = static_cast<int>(std::clamp(sample_time / estimate, 1.0, 32.0));
     std::vector<double> times(

@@ -1,4 +1,3 @@
-#include <cstdint>
 #include <string>
 
 #include "gradkern/cuda.cuh"
@@ -42,37 +41,26 @@ const Shape shapes[] = {
     {{8192, 8192}, {.axis = 1}, true},
 };
 
-std::string describe(const Shape& shape) {
-  return "axis=" + std::to_string(shape.options.axis) +
-         (shape.options.exclusive ? " exclusive=1" : "") +
-         (shape.options.reverse ? " reverse=1" : "") + (shape.transposed ? " transposed=1" : "");
+std::string describe(const gk::LogcumsumexpOptions& options) {
+  return "axis=" + std::to_string(options.axis) + (options.exclusive ? " exclusive=1" : "") +
+         (options.reverse ? " reverse=1" : "");
 }
 
 template <class T>
 void time_shape(Harness& harness, gk::CudaContext& context, const Shape& shape) {
-  const std::int64_t count = gk::detail::element_count(shape.x);
-  const std::int64_t bytes = count * std::int64_t{sizeof(T)};
-  const Case forward{"logcumsumexp", type_name<T>(), shape.x, describe(shape), 2 * bytes};
-  const Case backward{"logcumsumexp_grad", type_name<T>(), shape.x, describe(shape), 3 * bytes};
-  if (!harness.selected(forward) && !harness.selected(backward)) return;
-
-  const Rotation<T> x(count);
-  const Rotation<T> dy(count);
-  const Rotation<T> output(count);
-  const gk::Dims strides = strides_of(shape.x, shape.transposed);
-  const auto x_view = [&](int turn) { return gk::TensorView<T>(x[turn], shape.x, strides); };
-  const auto view = [&](T* data) { return gk::TensorView<T>(data, shape.x); };
-  if (harness.selected(forward)) {
-    harness.measure(forward, [&](int turn) {
-      gk::logcumsumexp(context, x_view(turn), view(output[turn]), shape.options);
-    });
-  }
-  if (harness.selected(backward)) {
-    harness.measure(backward, [&](int turn) {
-      gk::logcumsumexp_grad(context, x_view(turn), view(dy[turn]), view(output[turn]),
-                            shape.options);
-    });
-  }
+  const gk::LogcumsumexpOptions& options = shape.options;
+  Operand<T> x(shape.x, shape.transposed);
+  Operand<T> seed(shape.x);
+  Operand<T> output(shape.x);
+  const auto time = harness.timer<T>(shape.x, describe(options), shape.transposed);
+  time("logcumsumexp", 2 * x.bytes(), Floor::copy,
+       [&](int turn) { gk::logcumsumexp(context, x[turn], output[turn], options); });
+  time("logcumsumexp_grad", 3 * x.bytes(), Floor::copy, [&](int turn) {
+    gk::logcumsumexp_grad(context, x[turn], seed[turn], output[turn], options);
+  });
+  time("logcumsumexp_jvp", 3 * x.bytes(), Floor::copy, [&](int turn) {
+    gk::logcumsumexp_jvp(context, x[turn], seed[turn], output[turn], options);
+  });
 }
 
 template <class... Types>

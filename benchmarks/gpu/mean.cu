@@ -1,5 +1,4 @@
 #include <complex>
-#include <cstdint>
 #include <string>
 
 #include "gradkern/cuda.cuh"
@@ -43,29 +42,13 @@ const Shape shapes[] = {
 template <class T>
 void time_shape(Harness& harness, gk::CudaContext& context, const Shape& shape) {
   const gk::MeanOptions options{.axes = shape.axes};
-  const gk::Dims y_shape = gk::mean_shape(shape.x, options);
-  const std::int64_t x_count = gk::detail::element_count(shape.x);
-  const std::int64_t y_count = gk::detail::element_count(y_shape);
-  const std::int64_t bytes = (x_count + y_count) * std::int64_t{sizeof(T)};
-  const std::string text =
-      "axes=" + join(shape.axes, ':') + (shape.transposed ? " transposed=1" : "");
-  const Case forward{"mean", type_name<T>(), shape.x, text, bytes, Floor::copy};
-  const Case backward{"mean_grad", type_name<T>(), shape.x, text, bytes, Floor::fill};
-  if (!harness.selected(forward) && !harness.selected(backward)) return;
-
-  const Rotation<T> x(x_count);
-  const Rotation<T> y(y_count);
-  const gk::Dims strides = strides_of(shape.x, shape.transposed);
-  const auto x_view = [&](int turn) { return gk::TensorView<T>(x[turn], shape.x, strides); };
-  const auto y_view = [&](int turn) { return gk::TensorView<T>(y[turn], y_shape); };
-  if (harness.selected(forward)) {
-    harness.measure(forward,
-                    [&](int turn) { gk::mean(context, x_view(turn), y_view(turn), options); });
-  }
-  if (harness.selected(backward)) {
-    harness.measure(backward,
-                    [&](int turn) { gk::mean_grad(context, y_view(turn), x_view(turn), options); });
-  }
+  Operand<T> x(shape.x, shape.transposed);
+  Operand<T> y(gk::mean_shape(shape.x, options));
+  const auto time = harness.timer<T>(shape.x, "axes=" + join(shape.axes, ':'), shape.transposed);
+  time("mean", x.bytes() + y.bytes(), Floor::copy,
+       [&](int turn) { gk::mean(context, x[turn], y[turn], options); });
+  time("mean_grad", x.bytes() + y.bytes(), Floor::fill,
+       [&](int turn) { gk::mean_grad(context, y[turn], x[turn], options); });
 }
 
 template <class... Types>
