@@ -11,6 +11,9 @@
 #include <string>
 #include <vector>
 
+#include "remission_trial.hpp"
+#include "report.hpp"
+
 namespace gk = gradkern;
 
 namespace {
@@ -22,51 +25,10 @@ gk::TensorView<double> view(std::vector<double>& values) {
   return {values.data(), {values.size()}};
 }
 
-void print_heading(const char* title) {
-  std::printf("%s\n  %-24s %18s %18s\n", title, "", "computed", "published");
-}
-
-/// Prints an answer beside the published one, and says whether they agree to `decimals`.
-bool report(const std::string& name, double computed, double published, int decimals) {
-  const bool agrees = std::abs(computed - published) <= std::pow(10, -decimals) / 2;
-  std::printf("  %-24s %18.*f %18.*f%s\n", name.c_str(), decimals, computed, decimals, published,
-              agrees ? "" : "  WRONG");
-  return agrees;
-}
-
-struct Patient {
-  int weeks;
-  bool relapsed;
-  /// 1 for the placebo, 0 for the drug 6-MP.
-  double placebo;
-};
-
-/// Weeks in remission from leukaemia (Freireich et al., Blood 21, 1963), shortest first.
-std::vector<Patient> remission_trial() {
-  std::vector<Patient> patients;
-  const auto add = [&](bool relapsed, double placebo, const std::vector<int>& times) {
-    for (const int weeks : times) patients.push_back({weeks, relapsed, placebo});
-  };
-  add(true, 0, {6, 6, 6, 7, 10, 13, 16, 22, 23});
-  add(false, 0, {6, 9, 10, 11, 17, 19, 20, 25, 32, 32, 34, 35});
-  add(true, 1, {1, 1, 2, 2, 3, 4, 4, 5, 5, 8, 8, 8, 8, 11, 11, 12, 12, 15, 17, 22, 23});
-  std::sort(patients.begin(), patients.end(),
-            [](const Patient& left, const Patient& right) { return left.weeks < right.weeks; });
-  return patients;
-}
-
-/// Each relapse adds its patient's score to the log partial likelihood, less the log of the summed
-/// exp(score) of everyone still in remission: a reverse logcumsumexp.
 bool cox_regression(gk::CpuContext& ctx) {
   const std::vector<Patient> patients = remission_trial();
   const std::size_t count = patients.size();
-
-  // Breslow's rule: tied times share the risk set of the first of them.
-  std::vector<double> relapses(count);
-  for (std::size_t i = 0, first = 0; i < count; ++i) {
-    if (patients[i].weeks != patients[first].weeks) first = i;
-    if (patients[i].relapsed) ++relapses[first];
-  }
+  const std::vector<double> relapses = relapses_by_risk_set(patients);
 
   std::vector<double> score(count);
   std::vector<double> log_risk(count);
@@ -75,9 +37,8 @@ bool cox_regression(gk::CpuContext& ctx) {
   double likelihood = 0;
   for (int step = 0; step < 200; ++step) {
     for (std::size_t i = 0; i < count; ++i) score[i] = beta * patients[i].placebo;
-    gk::logcumsumexp(ctx, view(score), view(log_risk), {.reverse = true});
-    gk::logcumsumexp_grad(ctx, view(score), view(relapses), view(expected_relapses),
-                          {.reverse = true});
+    gk::logcumsumexp(ctx, score, log_risk, {.reverse = true});
+    gk::logcumsumexp_grad(ctx, score, relapses, expected_relapses, {.reverse = true});
     likelihood = 0;
     double slope = 0;
     for (std::size_t i = 0; i < count; ++i) {
