@@ -32,10 +32,10 @@ Contender = Callable[[problems.Problem, Settings], list[Way]]
 CONTENDERS: dict[str, Callable[[], Contender]] = {
     "gradkern": lambda: native.gradkern,
     "floor": lambda: native.floor,
-    "eigen": lambda: native.eigen,
     "pytorch": peers.PyTorch,
     "jax": peers.Jax,
     "paddle": peers.Paddle,
+    "eigen": lambda: native.eigen,
 }
 # Wide, to catch a contender that computes something else. The tests hold our error bounds.
 TOLERANCES = {"float16": 2e-2, "bfloat16": 2e-2, "float64": 1e-8, "complex128": 1e-8}
@@ -47,13 +47,15 @@ def load(contender: str) -> Contender:
     return CONTENDERS[contender]()
 
 
-def measure(contender: str, case: Case, settings: Settings) -> tuple[float, list[list[float]]]:
+def measure(
+    contender: str, case: Case, settings: Settings, to_beat: float
+) -> tuple[float, list[list[float]]]:
     """In the contender's process: the time and the digest of its fastest way."""
     try:
         problem = problems.make(case)
         ways = load(contender)(problem, settings)
         wait_until_idle()
-        times = [median_seconds(way, settings.seconds) for way in ways]
+        times = [median_seconds(way, settings.seconds, to_beat) for way in ways]
         results = ways[times.index(min(times))].results()
         return min(times), problem.digest(*results) if results else []
     except (RuntimeError, TypeError, ValueError) as error:
@@ -89,6 +91,8 @@ class Comparison:
             MALLOC_ARENA_MAX="1",  # another thread's arena maps large blocks regardless
             NUMPY_MADVISE_HUGEPAGE="0",  # the frameworks' tensors have none
             JAX_PLATFORMS="cpu",
+            JAX_COMPILATION_CACHE_DIR=f"{native.BUILD}/jax",
+            JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS="0.2",
             PYTHONWARNINGS="ignore",
         )
 
@@ -96,8 +100,10 @@ class Comparison:
         if contender not in self.workers:
             self.workers[contender] = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
         record.errors.pop(contender, None)
+        rivals = set(report.FRAMEWORKS) - {contender} if contender in report.FRAMEWORKS else []
+        to_beat = record.fastest(*rivals) or math.inf
         try:
-            task = self.workers[contender].submit(measure, contender, case, self.settings)
+            task = self.workers[contender].submit(measure, contender, case, self.settings, to_beat)
             record.seconds[contender], digest = task.result()
         except (UnsupportedError, BrokenProcessPool) as error:
             crashed = isinstance(error, BrokenProcessPool)

@@ -36,11 +36,13 @@ class Record:
     errors: dict[str, float] = field(default_factory=dict)  # of the wrong results
     expected: list[list[float]] = field(default_factory=list)
 
+    def fastest(self, *contenders: str) -> float | None:
+        return min(filter(None, map(self.seconds.get, contenders)), default=None)
+
     def ratio(self, *contenders: str) -> float | None:
         """The time of the fastest of these, over ours."""
-        times = [seconds for name in contenders if (seconds := self.seconds.get(name))]
-        ours = self.seconds.get("gradkern")
-        return min(times) / ours if times and ours else None
+        theirs, ours = self.fastest(*contenders), self.seconds.get("gradkern")
+        return theirs / ours if theirs and ours else None
 
     def at_floor(self) -> bool:
         return (self.ratio("floor") or 0) * FLOOR_MARGIN >= 1

@@ -27,9 +27,11 @@ class UnsupportedError(Exception):
     """The contender has no way to compute the case."""
 
 
-def median_seconds(way: Way, budget: float) -> float:
+def median_seconds(way: Way, budget: float, to_beat: float) -> float:
     shortest_sample = 5e-4  # hides the clock, and the step from Python into a library
-    way.run(1)
+    warm_up = way.run(1)
+    if warm_up > 2 * max(budget, to_beat):
+        return warm_up  # slow, and too far behind to decide a ratio
     repeats, spent = 1, 0.0
     samples: list[float] = []
     # Three samples, unless the call is so slow that little can disturb it.
