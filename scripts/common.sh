@@ -45,3 +45,15 @@ configure() {
   if has ninja; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
   cmake --preset "$@" --log-level=WARNING >/dev/null
 }
+
+# Sets `peers` to a Python environment with the three frameworks. PEERS names its folder, and PYTHON
+# the interpreter that makes it.
+install_peers() {
+  peers=${PEERS:-build/peers}
+  if [[ ! -e $peers/installed ]]; then
+    say "installing PyTorch, JAX and PaddlePaddle (about 7 GB) in $peers"
+    "${PYTHON:-python3}" -m venv "$peers"
+    "$peers/bin/pip" install torch jax paddlepaddle
+    touch "$peers/installed"
+  fi
+}

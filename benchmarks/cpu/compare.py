@@ -100,8 +100,7 @@ class Comparison:
         if contender not in self.workers:
             self.workers[contender] = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
         record.errors.pop(contender, None)
-        rivals = set(report.FRAMEWORKS) - {contender} if contender in report.FRAMEWORKS else []
-        to_beat = record.fastest(*rivals) or math.inf
+        to_beat = (contender in ("jax", "paddle") and record.fastest("pytorch")) or math.inf
         try:
             task = self.workers[contender].submit(measure, contender, case, self.settings, to_beat)
             record.seconds[contender], digest = task.result()

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .problems import Array, Diagonal, Linear, Matrices, Mean, Problem, Scan
-from .timing import Settings, Way
+from .timing import Settings, UnsupportedError, Way
 
 Call = Callable[[], Any]  # returns a tuple of tensors
 
@@ -143,6 +143,12 @@ class Paddle(Eager):
     def variable(self, x: Array) -> Array:
         x.stop_gradient = False
         return x
+
+    def calls(self, problem: Problem) -> list[Call]:
+        # Its eigh takes seconds for one matrix of order 1024, and its gradient needs that first.
+        if isinstance(problem, Matrices) and problem.x.size * problem.n > 512**3:
+            raise UnsupportedError("too slow")
+        return super().calls(problem)
 
 
 class Jax(Framework):

@@ -30,8 +30,9 @@ class UnsupportedError(Exception):
 def median_seconds(way: Way, budget: float, to_beat: float) -> float:
     shortest_sample = 5e-4  # hides the clock, and the step from Python into a library
     warm_up = way.run(1)
-    if warm_up > 2 * max(budget, to_beat):
-        return warm_up  # slow, and too far behind to decide a ratio
+    # Too long for start-up costs to matter, and too far behind to decide a ratio.
+    if warm_up > max(0.4, 3 * to_beat):
+        return warm_up
     repeats, spent = 1, 0.0
     samples: list[float] = []
     # Three samples, unless the call is so slow that little can disturb it.
