@@ -87,6 +87,13 @@ if(GRADKERN_CPU)
   set_target_properties(gradkern_test_core PROPERTIES OUTPUT_NAME test_core)
   add_test(NAME core COMMAND gradkern_test_core)
 
+  file(GLOB sources CONFIGURE_DEPENDS interop/*.cpp)
+  add_executable(gradkern_test_interop ${sources} support/main.cpp)
+  target_link_libraries(gradkern_test_interop PRIVATE gradkern_test_program gradkern::gradkern)
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O0)  # they run for no time
+  set_target_properties(gradkern_test_interop PROPERTIES OUTPUT_NAME test_interop)
+  add_test(NAME interop COMMAND gradkern_test_interop)
+
   file(GLOB sources CONFIGURE_DEPENDS compile_errors/*.cpp)
   foreach(source ${sources})
     cmake_path(GET source STEM name)

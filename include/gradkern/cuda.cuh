@@ -8,11 +8,24 @@
 #include "gradkern/backends/cuda/runtime.cuh"
 #include "gradkern/backends/cuda/vendor.cuh"
 #include "gradkern/backends/device/backend.hpp"
+#include "gradkern/interop/dlpack.hpp"
 
 namespace gradkern {
 
 /// Runs on the current device: on its default stream, or on the `cudaStream_t` given.
 using CudaContext = DeviceContext<detail::cuda::Runtime>;
+
+template <>
+struct dlpack_traits<CudaContext> {
+  static constexpr const char* expected =
+      "kDLCUDA with the current device's id, kDLCUDAHost or kDLCUDAManaged";
+  static bool reaches(const CudaContext& /*context*/, const DlpackPlace& place) {
+    int current = 0;
+    detail::cuda::Runtime::check(cudaGetDevice(&current), "querying the device");
+    return (place.type == DlpackPlace::Cuda && place.id == current) ||
+           place.type == DlpackPlace::CudaHost || place.type == DlpackPlace::CudaManaged;
+  }
+};
 
 template <>
 struct element_traits<__half> {

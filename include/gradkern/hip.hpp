@@ -12,11 +12,23 @@
 
 #include "gradkern/backends/device/backend.hpp"
 #include "gradkern/backends/hip/runtime.hpp"
+#include "gradkern/interop/dlpack.hpp"
 
 namespace gradkern {
 
 /// Runs on the current device: on its default stream, or on the `hipStream_t` given.
 using HipContext = DeviceContext<detail::hip::Runtime>;
+
+template <>
+struct dlpack_traits<HipContext> {
+  static constexpr const char* expected = "kDLROCM with the current device's id, or kDLROCMHost";
+  static bool reaches(const HipContext& /*context*/, const DlpackPlace& place) {
+    int current = 0;
+    detail::hip::Runtime::check(hipGetDevice(&current), "querying the device");
+    return (place.type == DlpackPlace::Rocm && place.id == current) ||
+           place.type == DlpackPlace::RocmHost;
+  }
+};
 
 template <>
 struct element_traits<__half> {

@@ -129,6 +129,19 @@ TEST_F(Xpu, AllocatesDeviceMemory) {
             sycl::usm::alloc::device);
 }
 
+TEST_F(Xpu, TakesOnlyItsOwnUsmThroughDlpack) {
+  const gk::XpuContext context;
+  const Floats on_device(context, {2});
+  const float on_host = 0;
+  const auto reaches = [&](int type, const float* data) {
+    return gk::dlpack_traits<gk::XpuContext>::reaches(context, {type, 0, data});
+  };
+  EXPECT_TRUE(reaches(gk::DlpackPlace::OneApi, on_device.data() + 1));
+  EXPECT_TRUE(reaches(gk::DlpackPlace::OneApi, nullptr));
+  EXPECT_FALSE(reaches(gk::DlpackPlace::OneApi, &on_host));
+  EXPECT_FALSE(reaches(gk::DlpackPlace::Cuda, on_device.data()));
+}
+
 TEST_F(Xpu, ReportsAFailedAllocation) {
   const gk::XpuContext context;
   EXPECT_TRUE(throws_device_error([&] { Floats(context, {std::int64_t{1} << 58}); },

@@ -26,7 +26,7 @@ template <class T>
 struct view_traits {
   template <class Self>
     requires detail::HasView<Self> || detail::LikeMdspan<T> || detail::ContiguousRange<Self>
-  static decltype(auto) view(Self&& self) {
+  GRADKERN_PER_FLAGS static decltype(auto) view(Self&& self) {
     if constexpr (detail::HasView<Self>) {
       return self.view();
     } else if constexpr (detail::LikeMdspan<T>) {
@@ -62,9 +62,13 @@ struct AsView {
 
 }  // namespace detail::inline GRADKERN_FLAGS
 
+inline namespace GRADKERN_FLAGS {
+
 /// `as_view(x)` is the TensorView that an operation makes of `x`. `as_view(x, shape)` reads an `x`
 /// of rank 1 in row-major order as a tensor of that shape.
 inline constexpr detail::AsView as_view{};
+
+}  // namespace GRADKERN_FLAGS
 
 namespace detail::inline GRADKERN_FLAGS {
 

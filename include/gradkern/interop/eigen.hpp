@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "gradkern/core/element.hpp"
+#include "gradkern/core/macros.hpp"
 #include "gradkern/interop/as_view.hpp"
 
 // Declared, not included: the Tensor module would add seconds to every file's compile time.
@@ -27,7 +28,7 @@ struct element_traits<Eigen::bfloat16> {
   using format = bfloat16;
 };
 
-namespace detail::eigen {
+namespace detail::inline GRADKERN_FLAGS::eigen {
 
 // These test for a base, so that a user's class derived from one of Eigen's is accepted too.
 
@@ -68,13 +69,13 @@ constexpr bool require_storage() {
   return Stored;
 }
 
-}  // namespace detail::eigen
+}  // namespace detail::inline GRADKERN_FLAGS::eigen
 
 /// Element (i, j) of the view is element (i, j) of the matrix, in either storage order.
 template <detail::eigen::MatrixExpression T>
 struct view_traits<T> {
   template <class Self>
-  static auto view(Self&& matrix) {
+  GRADKERN_PER_FLAGS static auto view(Self&& matrix) {
     constexpr bool owner = requires(const T* pointer) { detail::eigen::owns_matrix(pointer); };
     detail::require_lasting_owner<owner && !std::is_lvalue_reference_v<Self>>();
     if constexpr (!detail::eigen::require_storage<T, detail::eigen::StoredMatrix<T>>()) {
@@ -92,13 +93,13 @@ struct view_traits<T> {
 template <detail::eigen::TensorExpression T>
 struct view_traits<T> {
   template <class Self>
-  static auto view(Self&& tensor) {
+  GRADKERN_PER_FLAGS static auto view(Self&& tensor) {
     if constexpr (detail::eigen::require_storage<T, detail::eigen::StoredTensor<T>>()) {
       detail::require_lasting_owner<!detail::eigen::TensorMap<T> &&
                                     !std::is_lvalue_reference_v<Self>>();
       Dims shape;
       Dims column_major_strides;
-      for (int axis = 0; axis < T::NumIndices; ++axis) {
+      for (int axis = 0; axis < int{T::NumIndices}; ++axis) {
         column_major_strides.push_back(detail::element_count(shape));
         shape.push_back(tensor.dimensions()[static_cast<std::size_t>(axis)]);
       }
@@ -112,3 +113,5 @@ struct view_traits<T> {
 };
 
 }  // namespace gradkern
+
+#include "gradkern/core/macros_end.hpp"
