@@ -1,6 +1,14 @@
 cmake_minimum_required(VERSION 3.22...3.31)
+
+set(parent_version "${CMAKE_PROJECT_VERSION}")
 project(gradkern VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Forward and gradient kernels for CPU, CUDA, HIP and SYCL")
+# CMake gives a parent that has no version ours, and its CPack would use that.
+if(NOT PROJECT_IS_TOP_LEVEL AND parent_version STREQUAL "")
+  foreach(part "" _MAJOR _MINOR _PATCH _TWEAK)
+    unset(CMAKE_PROJECT_VERSION${part} CACHE)
+  endforeach()
+endif()
 
 option(GRADKERN_CPU "Find or fetch Eigen, for gradkern::gradkern" ON)
 option(GRADKERN_CUDA "Find the CUDA toolkit, for gradkern::cuda" OFF)

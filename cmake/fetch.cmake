@@ -4,15 +4,17 @@
 include(FetchContent)
 
 function(gradkern_fetch_eigen)
-  message(STATUS "gradkern: Eigen was not found, so fetching 3.4.0")
+  message(STATUS "gradkern: Eigen 3.4 or 5 was not found, so fetching 3.4.0")
   # SOURCE_SUBDIR names no folder: Eigen's own build would add its tests and options to this one.
   FetchContent_Declare(eigen
     GIT_REPOSITORY https://gitlab.com/libeigen/eigen.git
     GIT_TAG 3147391d946bb4b6c68edd901f2add6ac1f31f8c
     SOURCE_SUBDIR headers-only)
   FetchContent_MakeAvailable(eigen)
-  add_library(Eigen3::Eigen INTERFACE IMPORTED)
-  target_include_directories(Eigen3::Eigen INTERFACE ${eigen_SOURCE_DIR})
+  if(NOT TARGET Eigen3::Eigen)  # which an Eigen that is too old leaves behind
+    add_library(Eigen3::Eigen INTERFACE IMPORTED)
+  endif()
+  set_target_properties(Eigen3::Eigen PROPERTIES INTERFACE_INCLUDE_DIRECTORIES ${eigen_SOURCE_DIR})
 endfunction()
 
 macro(gradkern_find_googletest)

@@ -1,6 +1,8 @@
+// A user's program. It takes the diagonal because those kernels compile fastest.
+
 #include <vector>
 
-#if defined(__CUDACC__)
+#if defined(__CUDACC__) && !defined(USE_CPU)
 #include <gradkern/cuda.cuh>
 using Context = gradkern::CudaContext;
 #elif defined(__HIPCC__)
@@ -17,6 +19,9 @@ using Context = gradkern::CpuContext;
 int main() {
   Context context;
   gradkern::Tensor<int, Context> x(context, {2, 2});
+  gradkern::Tensor<int, Context> dx(context, {2, 2});
   x.copy_from_host(std::vector{1, 2, 3, 4});
-  return gradkern::diagonal(context, x).to_host() == std::vector{1, 4} ? 0 : 1;
+  const auto y = gradkern::diagonal(context, x);
+  gradkern::diagonal_grad(context, y, dx);
+  return y.to_host() == std::vector{1, 4} && dx.to_host() == std::vector{1, 0, 0, 4} ? 0 : 1;
 }

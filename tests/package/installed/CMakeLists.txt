@@ -1,0 +1,21 @@
+# A project that finds an installed gradkern. COMPONENT chooses the back end.
+
+cmake_minimum_required(VERSION 3.22)
+
+if(COMPONENT STREQUAL "cpu")
+  project(consumer LANGUAGES CXX)
+  find_package(gradkern 0.1 REQUIRED)
+  add_executable(program main.cpp)
+  target_link_libraries(program PRIVATE gradkern::gradkern)
+elseif(COMPONENT STREQUAL "cuda")
+  configure_file(main.cpp main.cu COPYONLY)
+  project(consumer LANGUAGES CUDA)
+  find_package(gradkern 0.1 REQUIRED COMPONENTS cuda)
+  add_executable(program main.cu)
+  target_link_libraries(program PRIVATE gradkern::cuda)
+else()
+  project(consumer LANGUAGES CXX)
+  find_package(gradkern 0.1 REQUIRED COMPONENTS ${COMPONENT})
+  add_executable(program main.cpp)
+  target_link_libraries(program PRIVATE gradkern::${COMPONENT})
+endif()
