@@ -3,6 +3,7 @@
 #include <complex>
 #include <concepts>
 #include <unsupported/Eigen/CXX11/Tensor>
+#include <utility>
 
 #include "core/recording_context.hpp"
 #include "gradkern/gradkern.hpp"
@@ -25,6 +26,10 @@ static_assert(std::same_as<Element<Eigen::Ref<const Eigen::MatrixXf>>, const flo
 static_assert(std::same_as<Element<Eigen::Transpose<const Eigen::MatrixXf>>, const float>);
 static_assert(std::same_as<Element<const Eigen::Tensor<float, 2>>, const float>);
 static_assert(std::same_as<Element<Eigen::TensorMap<const Eigen::Tensor<float, 2>>>, const float>);
+
+using Slice = decltype(std::declval<Eigen::MatrixXf&>()(1, Eigen::seq(0, 6, 3)));
+static_assert(!gk::detail::eigen::StoredMatrix<Slice>);
+static_assert(!gk::detail::eigen::StoredMatrix<Eigen::Transpose<Slice>>);
 
 /// Each element holds its own offset, so Eigen's own reading of an expression gives its address.
 template <class Matrix>
@@ -62,11 +67,13 @@ void expect_every_part() {
   m.expect_matrix(Eigen::Ref<const Matrix>(m.bottomRightCorner(2, 3)));
   using Strided = Eigen::Map<Matrix, 0, Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>>;
   m.expect_matrix(Strided(m.data() + 1, 3, 2, {11, 2}));
+  m.expect_matrix(m.template reshaped<Eigen::AutoOrder>(7, 5));
   m.expect_vector(m.row(2));
   m.expect_vector(m.col(3).segment(1, 3));
   m.expect_vector(m.col(3).transpose());
   m.expect_vector(m.diagonal(1));
-  m.expect_vector(Eigen::Map<Eigen::ArrayXf, 0, Eigen::InnerStride<>>(m.data(), 4, Eigen::InnerStride<>(3)));
+  m.expect_vector(
+      Eigen::Map<Eigen::ArrayXf, 0, Eigen::InnerStride<>>(m.data(), 4, Eigen::InnerStride<>(3)));
 }
 
 TEST(EigenTypes, ColumnMajorParts) { expect_every_part<Eigen::MatrixXf>(); }

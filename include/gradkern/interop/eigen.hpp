@@ -6,6 +6,7 @@
 #include <Eigen/Core>
 #include <cstddef>
 #include <type_traits>
+#include <utility>
 
 #include "gradkern/core/element.hpp"
 #include "gradkern/core/macros.hpp"
@@ -45,10 +46,24 @@ void is_tensor(const Eigen::TensorBase<Derived, Eigen::ReadOnlyAccessors>*);
 template <class T>
 concept MatrixExpression = requires(const T* pointer) { eigen::is_matrix(pointer); };
 
+/// Whether `T` is, or is a part of, a slice such as `m(1, seq(0, 6, 3))`. Eigen 3.4 gives those no
+/// strides, and Eigen 5.0 gives some of them wrong ones.
+template <class T>
+constexpr bool is_indexed() {
+  if constexpr (requires(const T& matrix) { matrix.rowIndices(); }) {
+    return true;
+  } else if constexpr (requires(const T& matrix) { matrix.nestedExpression(); }) {
+    return is_indexed<std::remove_cvref_t<decltype(std::declval<const T&>().nestedExpression())>>();
+  } else {
+    return false;
+  }
+}
+
 template <class T>
 concept StoredMatrix = requires(const T& matrix) {
   requires(T::Flags & Eigen::DirectAccessBit) != 0;
   matrix.data();
+  requires !is_indexed<T>();
 };
 
 template <class T>
@@ -97,15 +112,15 @@ struct view_traits<T> {
     if constexpr (detail::eigen::require_storage<T, detail::eigen::StoredTensor<T>>()) {
       detail::require_lasting_owner<!detail::eigen::TensorMap<T> &&
                                     !std::is_lvalue_reference_v<Self>>();
-      Dims shape;
-      Dims column_major_strides;
-      for (int axis = 0; axis < int{T::NumIndices}; ++axis) {
-        column_major_strides.push_back(detail::element_count(shape));
-        shape.push_back(tensor.dimensions()[static_cast<std::size_t>(axis)]);
+      const Dims shape = [&]<std::size_t... Axis>(std::index_sequence<Axis...>) {
+        return Dims{tensor.dimension(Axis)...};
+      }(std::make_index_sequence<T::NumIndices>());
+      if (int{T::Layout} == int{Eigen::RowMajor}) return TensorView(tensor.data(), shape);
+      Dims strides;
+      for (int axis = 0; axis < shape.size(); ++axis) {
+        strides.push_back(detail::element_count(shape.first(axis)));
       }
-      return int{T::Layout} == int{Eigen::RowMajor}
-                 ? TensorView(tensor.data(), shape)
-                 : TensorView(tensor.data(), shape, column_major_strides);
+      return TensorView(tensor.data(), shape, strides);
     } else {
       return TensorView<typename T::Scalar>(nullptr, {});
     }
