@@ -10,7 +10,9 @@
 #include "gradkern/ops/diagonal.hpp"
 #include "gradkern/ops/eigh.hpp"
 #include "gradkern/ops/eigh_grad.hpp"
+#include "gradkern/ops/eigh_jvp.hpp"
 #include "gradkern/ops/logcumsumexp.hpp"
+#include "gradkern/ops/matrix_function.hpp"
 #include "gradkern/ops/mean.hpp"
 
 namespace test {
@@ -78,7 +80,27 @@ std::vector<Operation> all_operations() {
           {"eigh_grad",
            {{"w", vectors}, {"v", matrices}, {"dw", vectors}, {"dv", matrices}, {"da", matrices}},
            4,
-           [](C& ctx, const Views& a) { gk::eigh_grad(ctx, a[0], a[1], a[2], a[3], a[4]); }}};
+           [](C& ctx, const Views& a) { gk::eigh_grad(ctx, a[0], a[1], a[2], a[3], a[4]); }},
+          {"eigvalsh_jvp",
+           {{"v", matrices}, {"ta", matrices}, {"tw", vectors}},
+           2,
+           [](C& ctx, const Views& a) { gk::eigvalsh_jvp(ctx, a[0], a[1], a[2]); }},
+          {"eigh_jvp",
+           {{"w", vectors}, {"v", matrices}, {"ta", matrices}, {"tw", vectors}, {"tv", matrices}},
+           3,
+           [](C& ctx, const Views& a) { gk::eigh_jvp(ctx, a[0], a[1], a[2], a[3], a[4]); }},
+          {"matrix_function",
+           {{"a", matrices}, {"out", matrices}, {"w", vectors}, {"v", matrices}},
+           1,
+           [](C& ctx, const Views& a) {
+             gk::matrix_function(ctx, a[0], a[1], a[2], a[3], gk::fn::Exp{});
+           }},
+          {"matrix_function_grad",
+           {{"w", vectors}, {"v", matrices}, {"dout", matrices}, {"da", matrices}},
+           3,
+           [](C& ctx, const Views& a) {
+             gk::matrix_function_grad(ctx, a[0], a[1], a[2], a[3], gk::fn::Exp{});
+           }}};
 }
 
 class BadArguments : public testing::Test {

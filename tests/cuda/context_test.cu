@@ -94,12 +94,16 @@ Workload eigh(std::int64_t count, std::int64_t n, bool calls_vendor = false) {
   const gk::Dims w{count, n};
   return {"eigh_" + std::to_string(n),
           {a, w, a},
-          {w, a, w, a, a},
+          {w, a, w, a, a, w, w, a, a, a},
           [](gk::CudaContext& context, const Tensors& in, Tensors& out) {
             gk::eigh(context, in[0], out[0], out[1]);
             gk::eigvalsh(context, in[0], out[2]);
             gk::eigvalsh_grad(context, out[1], in[1], out[3]);
             gk::eigh_grad(context, out[0], out[1], in[1], in[2], out[4]);
+            gk::eigvalsh_jvp(context, out[1], in[2], out[5]);
+            gk::eigh_jvp(context, out[0], out[1], in[2], out[6], out[7]);
+            gk::matrix_function(context, in[0], out[8], gk::fn::Pow{3});
+            gk::matrix_function_grad(context, out[0], out[1], in[2], out[9], gk::fn::Pow{3});
           },
           calls_vendor};
 }

@@ -28,15 +28,19 @@ TEST_F(WithoutDouble, ArithmeticInDoubleIsADeviceError) {
   const RawView a = view_of(matrix);
   const RawView w = view_of(row);
   const RawView out = view_of(untouched);
-  const std::function<void()> actions[] = {[&] { calls::logcumsumexp(device, a, out, {}); },
-                                           [&] { calls::logcumsumexp_grad(device, a, a, out, {}); },
-                                           [&] { calls::logcumsumexp_jvp(device, a, a, out, {}); },
-                                           [&] { calls::mean(device, view_of(complex), {}); },
-                                           [&] { calls::mean_grad(device, w, out, {.axes = {0}}); },
-                                           [&] { calls::eigh(device, view_of(complex), {}); },
-                                           [&] { calls::eigvalsh(device, a, {}); },
-                                           [&] { calls::eigvalsh_grad(device, a, w, out); },
-                                           [&] { calls::eigh_grad(device, w, a, w, a, out, {}); }};
+  const std::function<void()> actions[] = {
+      [&] { calls::logcumsumexp(device, a, out, {}); },
+      [&] { calls::logcumsumexp_grad(device, a, a, out, {}); },
+      [&] { calls::logcumsumexp_jvp(device, a, a, out, {}); },
+      [&] { calls::mean(device, view_of(complex), {}); },
+      [&] { calls::mean_grad(device, w, out, {.axes = {0}}); },
+      [&] { calls::eigh(device, view_of(complex), {}); },
+      [&] { calls::eigvalsh(device, a, {}); },
+      [&] { calls::eigvalsh_jvp(device, a, a, w); },
+      [&] { calls::matrix_exp(device, a); },
+      [&] { calls::matrix_function_grad(device, w, a, a, out, {Function::exp}, {}); },
+      [&] { calls::eigvalsh_grad(device, a, w, out); },
+      [&] { calls::eigh_grad(device, w, a, w, a, out, {}); }};
   for (const auto& action : actions) {
     EXPECT_EQ(
         message_of<gk::DeviceError>(action),

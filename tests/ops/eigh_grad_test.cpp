@@ -1,30 +1,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/eigh_grad_oracle.hpp"
-#include "support/make_calls.hpp"
-#include "support/matrix_families.hpp"
+#include "support/eigenbasis_fixture.hpp"
 
 namespace test {
 namespace {
 
-class EighGrad : public OperationTest {
+class EighGrad : public EigenbasisTest {
  protected:
-  static Index batch_of(Index wanted, Index n) { return affordable_batch(wanted, n, budget()); }
-
-  /// Eigenvalues about 1 apart, with made-up eigenvectors, so that these tests don't need eigh.
-  GradientInputs make_inputs(const Dims& batch, Index n) {
-    const Array v = matrix_batch(type(), batch, n, random(), random_eigenvectors);
-    const Array w = Array::generate(real_type(), eigenvalue_shape(v), [&](Index k) {
-      return static_cast<Real>(2 * (k % n) - n) / 2 + random().uniform() / 4;
-    });
-    GradientInputs inputs{w, v, normal(w.shape(), real_type()), normal(v.shape())};
-    for (Array* values : {&inputs.w, &inputs.dw, &inputs.dv})
-      repeat_members(*values, product(batch));
-    return inputs;
-  }
-  GradientInputs batch(Index wanted, Index n) { return make_inputs({batch_of(wanted, n)}, n); }
-
   static Call call(const GradientInputs& in, double broadening = 0) {
     return eigh_grad(in.w, in.v, in.dw, in.dv, broadening);
   }
@@ -52,13 +35,6 @@ class EighGrad : public OperationTest {
     check_full(in, 0, layouts, random().pick({Status::wanted, Status::left_out}));
   }
 
-  /// What eigh returns for `a`, with dw and dv zero.
-  GradientInputs decompose(const Array& a) {
-    const auto outputs = run(eigh(a));
-    return {outputs[0], outputs[1], Array(real_type(), outputs[0].shape()),
-            Array(type(), a.shape())};
-  }
-
   /// For the loss (sum of the top eigenvector)^2.
   Array gradient_of_squared_sum(const Array& a) {
     GradientInputs in = decompose(a);
@@ -73,10 +49,6 @@ class EighGrad : public OperationTest {
 void zero_column(Array& matrices, Index member, Index column) {
   const Index n = order(matrices);
   for (Index i = 0; i < n; ++i) matrices.set((member * n + i) * n + column, 0);
-}
-
-void multiply(Array& values, Real factor) {
-  for (Index i = 0; i < values.size(); ++i) values.set(i, values[i] * factor);
 }
 
 TEST_P(EighGrad, KnownEigenvalueGradients) {
@@ -112,9 +84,7 @@ TEST_P(EighGrad, KnownEigenvectorGradients) {
 TEST_P(EighGrad, AgreesWithFiniteDifferences) {
   for (const Index n : {1, 2, 3, 5, 8, 12, 20, 37, 70}) {
     if (batch_of(1, n) == 0) continue;
-    // Weak coupling keeps the pivots put; they lie off the diagonal because it isn't sorted.
-    Array a = matrix_batch(type(), {}, n, random(), random_hermitian, 0.3L);
-    for (Index i = 0; i < n; ++i) a.set(i * n + i, static_cast<Real>(2 * ((i * 11 + 1) % n) - n));
+    const Array a = weakly_coupled(n);
     GradientInputs in = decompose(a);
     in.dw = normal({n}, real_type());
     in.dv = normal({n, n});
@@ -175,7 +145,7 @@ TEST_P(EighGrad, RepeatedEigenvaluesMatterOnlyIfTheirVectorsAreUsed) {
       return Expected{member % 4 % 3 == 0 ? gk::status::ok : gk::status::repeated_eigenvalue};
     });
     check_full(in, 0, {Layout::dense}, Status::left_out);
-    expect_close("status", check_full(in, 0.5)[1], [](Index) { return Expected{gk::status::ok}; });
+    expect_status(check_full(in, 0.5)[1], gk::status::ok);
   }
 }
 
@@ -219,13 +189,7 @@ TEST_P(EighGrad, NonFiniteInputSpoilsOnlyItsOwnMatrix) {
   for (const Index n : typical_orders) {
     const GradientInputs clean = batch(n < 60 ? 19 : 8, n);
     GradientInputs in = clean;
-    const Index members = in.w.shape()[0];
-    Array* const inputs[] = {&in.v, &in.dw, &in.dv, &in.w};
-    for (Index member = 1; member < members; member += 2) {
-      Array& spoiled = *inputs[member / 2 % 4];
-      const Index each = spoiled.size() / members;
-      spoiled.set(member * each + random().below(each), random().pick({nan, inf, -inf}));
-    }
+    spoil_odd_members({&in.v, &in.dw, &in.dv, &in.w});
     expect_same_even_members("da", check_full(in)[0], run(call(clean))[0]);
     expect_same_even_members("da", run(eigvalsh_grad(in.v, in.dw))[0],
                              run(eigvalsh_grad(clean.v, clean.dw))[0]);
@@ -242,14 +206,7 @@ TEST_P(EighGrad, EveryLayout) {
 
 TEST_P(EighGrad, RandomShapesAndLayouts) {
   for (int trial = 0; trial < 60; ++trial) {
-    const Index n = random().between(1, random().pick<Index>({4, 10, 36}));
-    const int rank = random().rank(0, gk::max_rank - 2);
-    GradientInputs in =
-        make_inputs(random().shape(rank, std::max<Index>(batch_of(200 / n, n) / 4, 1)), n);
-    broadcast_at_random(in.w, rank);
-    broadcast_at_random(in.v, rank);
-    broadcast_at_random(in.dw, rank + 1);
-    broadcast_at_random(in.dv, rank + 2);
+    const GradientInputs in = random_shape();
     check_values_only(in.v, in.dw, {Layout::random});
     check_full(in, random().pick({0.0, 0.7}), {Layout::random});
   }
@@ -284,8 +241,7 @@ TEST_P(EighGrad, ZeroSizes) {
     const Array v(type(), shape);
     const Array w(real_type(), eigenvalue_shape(v));
     EXPECT_EQ(run(eigvalsh_grad(v, w))[0].size(), 0);
-    expect_close("status", run(eigh_grad(w, v, w, v), {Layout::random})[1],
-                 [](Index) { return Expected{gk::status::ok}; });
+    expect_status(run(eigh_grad(w, v, w, v), {Layout::random})[1], gk::status::ok);
   }
 }
 

@@ -123,6 +123,12 @@ TEST_P(Huge, FarApartSlicesInEveryOperation) {
       expect_same_when_far_apart(memory, eigvalsh(a, gk::Uplo::upper, status));
       expect_same_when_far_apart(memory, eigvalsh_grad(v, w));
       expect_same_when_far_apart(memory, eigh_grad(w, v, w, a, 1, status));
+      expect_same_when_far_apart(memory, eigvalsh_jvp(v, a));
+      expect_same_when_far_apart(memory, eigh_jvp(w, v, a, 1, status));
+      const Function cube{Function::pow, 3};
+      expect_same_when_far_apart(
+          memory, matrix_function(a, cube, Eigenpairs::wanted, gk::Uplo::lower, status));
+      expect_same_when_far_apart(memory, matrix_function_grad(w, v, a, cube, status));
     }
   }
 }

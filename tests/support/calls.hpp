@@ -7,9 +7,12 @@
 #include "gradkern/ops/diagonal.hpp"
 #include "gradkern/ops/eigh.hpp"
 #include "gradkern/ops/eigh_grad.hpp"
+#include "gradkern/ops/eigh_jvp.hpp"
 #include "gradkern/ops/logcumsumexp.hpp"
+#include "gradkern/ops/matrix_function.hpp"
 #include "gradkern/ops/mean.hpp"
 #include "support/device.hpp"
+#include "support/test_function.hpp"
 
 namespace test::calls {
 
@@ -38,6 +41,18 @@ RawTensor eigvalsh(Device& device, View a, const gk::EighOptions& options);
 void eigvalsh_grad(Device& device, View v, View dw, View da);
 void eigh_grad(Device& device, View w, View v, View dw, View dv, View da,
                const gk::EighGradOptions& options);
+
+void eigvalsh_jvp(Device& device, View v, View ta, View tw);
+void eigh_jvp(Device& device, View w, View v, View ta, View tw, View tv,
+              const gk::EighGradOptions& options);
+
+void matrix_function(Device& device, View a, View out, const Function& f,
+                     const gk::EighOptions& options);
+void matrix_function(Device& device, View a, View out, View w, View v, const Function& f,
+                     const gk::EighOptions& options);
+RawTensor matrix_exp(Device& device, View a);
+void matrix_function_grad(Device& device, View w, View v, View dout, View da, const Function& f,
+                          const gk::MatrixFunctionGradOptions& options);
 
 inline gk::TensorView<std::int32_t> as_status(View codes) {
   return {static_cast<std::int32_t*>(codes.data), codes.shape, codes.strides};

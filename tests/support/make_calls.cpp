@@ -141,4 +141,54 @@ Call eigh_grad(const Array& w, const Array& v, const Array& dw, const Array& dv,
   return with_status(call, v, status);
 }
 
+Call eigvalsh_jvp(const Array& v, const Array& ta) {
+  return {"eigvalsh_jvp",
+          {&v, &ta},
+          {{info(v.type()).real, eigenvalue_shape(v)}},
+          [](Device& device, const Views& views) {
+            calls::eigvalsh_jvp(device, views[0], views[1], views[2]);
+          }};
+}
+
+Call eigh_jvp(const Array& w, const Array& v, const Array& ta, double broadening, Status status) {
+  const Call call{"eigh_jvp, broadening " + testing::PrintToString(broadening),
+                  {&w, &v, &ta},
+                  {{w.type(), w.shape()}, {v.type(), v.shape()}},
+                  [broadening](Device& device, const Views& views) {
+                    calls::eigh_jvp(device, views[0], views[1], views[2], views[3], views[4],
+                                    {broadening, status_view(views)});
+                  }};
+  return with_status(call, v, status);
+}
+
+Call matrix_function(const Array& a, const Function& f, Eigenpairs eigenpairs, gk::Uplo uplo,
+                     Status status) {
+  const bool all = eigenpairs == Eigenpairs::wanted;
+  Call call{"matrix_function " + name_of(f) + describe(uplo),
+            {&a},
+            {{a.type(), a.shape()}},
+            [=](Device& device, const Views& views) {
+              const gk::EighOptions options{uplo, status_view(views)};
+              if (!all) return calls::matrix_function(device, views[0], views[1], f, options);
+              calls::matrix_function(device, views[0], views[1], views[2], views[3], f, options);
+            }};
+  if (all) {
+    call.outputs.push_back({info(a.type()).real, eigenvalue_shape(a)});
+    call.outputs.push_back({a.type(), a.shape()});
+  }
+  return with_status(call, a, status);
+}
+
+Call matrix_function_grad(const Array& w, const Array& v, const Array& dout, const Function& f,
+                          Status status) {
+  const Call call{"matrix_function_grad " + name_of(f),
+                  {&w, &v, &dout},
+                  {{v.type(), v.shape()}},
+                  [f](Device& device, const Views& views) {
+                    calls::matrix_function_grad(device, views[0], views[1], views[2], views[3], f,
+                                                {status_view(views)});
+                  }};
+  return with_status(call, v, status);
+}
+
 }  // namespace test

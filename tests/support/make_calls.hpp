@@ -25,5 +25,17 @@ Call eigvalsh(const Array& a, gk::Uplo uplo = gk::Uplo::lower, Status status = S
 Call eigvalsh_grad(const Array& v, const Array& dw);
 Call eigh_grad(const Array& w, const Array& v, const Array& dw, const Array& dv,
                double broadening = 0, Status status = Status::wanted);
+Call eigvalsh_jvp(const Array& v, const Array& ta);
+Call eigh_jvp(const Array& w, const Array& v, const Array& ta, double broadening = 0,
+              Status status = Status::wanted);
+
+/// Whether matrix_function gives w and v, after `out`.
+enum class Eigenpairs { wanted, left_out };
+
+Call matrix_function(const Array& a, const Function& f,
+                     Eigenpairs eigenpairs = Eigenpairs::left_out, gk::Uplo uplo = gk::Uplo::lower,
+                     Status status = Status::wanted);
+Call matrix_function_grad(const Array& w, const Array& v, const Array& dout, const Function& f,
+                          Status status = Status::wanted);
 
 }  // namespace test

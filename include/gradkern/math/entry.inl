@@ -69,11 +69,17 @@ GRADKERN_LANE E make_entry(LaneOf<E> re, [[maybe_unused]] LaneOf<E> im = LaneOf<
   }
 }
 
+/// sum + Re(conj(a) b)
+template <class E>
+GRADKERN_LANE LaneOf<E> add_real_dot(LaneOf<E> sum, E a, E b) {
+  if constexpr (is_complex<E>) sum = mul_add(a.im, b.im, sum);
+  return mul_add(real(a), real(b), sum);
+}
+
 /// sum + |z|^2
 template <class E>
 GRADKERN_LANE LaneOf<E> add_squared_magnitude(LaneOf<E> sum, E z) {
-  if constexpr (is_complex<E>) sum = mul_add(z.im, z.im, sum);
-  return mul_add(real(z), real(z), sum);
+  return add_real_dot(sum, z, z);
 }
 
 template <class E>

@@ -49,6 +49,18 @@ constexpr bool require_eigh_call() {
   return false;
 }
 
+inline bool reads_upper(const char* name, Uplo uplo) {
+  if (uplo != Uplo::lower && uplo != Uplo::upper) {
+    fail(name, "uplo is ", static_cast<int>(uplo), ", expected Uplo::lower or Uplo::upper");
+  }
+  return uplo == Uplo::upper;
+}
+
+template <class T, class A>
+StridedMatrix<const T> as_lower_triangle(const TensorView<A>& a, bool upper) {
+  return upper ? last_two_axes<const T>(a).transposed() : last_two_axes<const T>(a);
+}
+
 /// `v` is one view for eigh, and none for eigvalsh.
 template <class C, class A, class W, class... V>
 void solve_eigh(const char* name, C& context, const EighOptions& options, const TensorView<A>& a,
@@ -59,10 +71,7 @@ void solve_eigh(const char* name, C& context, const EighOptions& options, const 
                                   status_footprint(name, options.status, a.shape())});
   check_shape(name, "w", w.shape(), w_shape);
   (check_shape(name, "v", v.shape(), a.shape()), ...);
-  const bool upper = options.uplo == Uplo::upper;
-  if (!upper && options.uplo != Uplo::lower) {
-    fail(name, "uplo is ", static_cast<int>(options.uplo), ", expected Uplo::lower or Uplo::upper");
-  }
+  const bool upper = reads_upper(name, options.uplo);
   if (a.size() == 0) return report_empty_matrices(context, options.status);
 
   using T = Format<A>;
@@ -73,10 +82,10 @@ void solve_eigh(const char* name, C& context, const EighOptions& options, const 
   problem.n = a.shape()[a.rank() - 1];
   problem.batch =
       batch_loops(a.shape(), {&a.strides(), &w.strides(), v_strides, strides_of(options.status)});
-  problem.a = upper ? last_two_axes<const T>(a).transposed() : last_two_axes<const T>(a);
+  problem.a = as_lower_triangle<T>(a, upper);
   problem.conjugate = upper;
   problem.w = last_axis<Real<T>>(w);
-  problem.status = options.status ? options.status->data() : nullptr;
+  problem.status = data_of(options.status);
   backend_traits<C>::run(context, problem);
 }
 

@@ -68,7 +68,10 @@ inline bool is_finite_and_not_negative(double value) {
 }
 
 template <class R>
-R half_broadening(double broadening) {
+R checked_half_broadening(const char* name, double broadening) {
+  if (!is_finite_and_not_negative(broadening)) {
+    fail(name, "broadening is ", broadening, ", expected a finite number, 0 or more");
+  }
   if (broadening == 0) return 0;
   return static_cast<R>(
       std::clamp<double>(broadening / 2, Limits<R>::smallest_normal, Limits<R>::largest));
@@ -125,9 +128,8 @@ void eigh_grad(C& context, const W& w, const V& v, const DW& dw, const DV& dv, D
     check_shape(name, "dw", d_values.shape(), w_shape);
     check_shape(name, "dv", d_vectors.shape(), vectors.shape());
     check_shape(name, "da", out.shape(), vectors.shape());
-    if (!is_finite_and_not_negative(options.broadening)) {
-      fail(name, "broadening is ", options.broadening, ", expected a finite number, 0 or more");
-    }
+    const auto half_broadening =
+        checked_half_broadening<Real<Format<Value<V>>>>(name, options.broadening);
     if (out.size() == 0) return report_empty_matrices(context, options.status);
 
     EighGradProblem<Format<Value<V>>> problem;
@@ -137,8 +139,8 @@ void eigh_grad(C& context, const W& w, const V& v, const DW& dw, const DV& dv, D
                       &d_vectors.strides(), strides_of(options.status)});
     problem.w = last_axis<const Real<Format<Value<V>>>>(values);
     problem.dv = last_two_axes<const Format<Value<V>>>(d_vectors);
-    problem.half_broadening = half_broadening<Real<Format<Value<V>>>>(options.broadening);
-    problem.status = options.status ? options.status->data() : nullptr;
+    problem.half_broadening = half_broadening;
+    problem.status = data_of(options.status);
     backend_traits<C>::run(context, problem);
   }
 }

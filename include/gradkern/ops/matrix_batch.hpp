@@ -70,8 +70,8 @@ template <class T>
 constexpr bool require_matrix_element() {
   constexpr bool supported = OneOf<Format<T>, float, double> || ComplexFormat<Format<T>>;
   static_assert(supported,
-                "gradkern: eigh, eigvalsh and their gradients take float, double, or std::complex "
-                "of either");
+                "gradkern: eigh, eigvalsh, matrix_function and their derivatives take float, "
+                "double, or std::complex of either");
   return supported;
 }
 
@@ -107,6 +107,23 @@ auto batch_loops(const Dims& matrices, const Dims* const (&strides)[Operands]) {
   batch.sort_by_stride(0);
   return batch;
 }
+
+/// A power of two by which the partial sums of V^H X V or V X V^H can exceed the largest entry of X
+/// or of the result.
+template <class R>
+GRADKERN_HOST_DEVICE R product_headroom(int n) {
+  R headroom = 4;
+  for (int rest = n - 1; rest > 0; rest /= 2) headroom *= 2;
+  return headroom;
+}
+
+/// Bad input outranks the `failure` that is particular to an operation.
+GRADKERN_HOST_DEVICE std::int32_t status_of(bool finite, bool failed, std::int32_t failure) {
+  if (!finite) return status::non_finite_input;
+  return failed ? failure : status::ok;
+}
+
+inline std::int32_t* data_of(const StatusView& codes) { return codes ? codes->data() : nullptr; }
 
 inline const Dims* strides_of(const StatusView& codes) {
   return codes ? &codes->strides() : nullptr;

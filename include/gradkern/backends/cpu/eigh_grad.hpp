@@ -1,10 +1,8 @@
 #pragma once
 
-#include <atomic>
-#include <bit>
 #include <cstdint>
 
-#include "gradkern/backends/cpu/matrix/matrix.hpp"
+#include "gradkern/backends/cpu/eigenbasis/eigenbasis.hpp"
 #include "gradkern/ops/eigh_grad.hpp"
 
 #define GRADKERN_KERNELS "gradkern/backends/cpu/eigh_grad.inl"

@@ -1,44 +1,27 @@
-// Each of these builds on those before it.
-// clang-format off
 #include "gradkern/math/eigh_grad_steps.inl"
-#include "gradkern/backends/cpu/eigh_grad/steps.inl"
-#include "gradkern/backends/cpu/eigh_grad/batched.inl"
-#include "gradkern/backends/cpu/eigh_grad/large.inl"
-// clang-format on
 
-/// Lanes win until their three matrices outgrow the level-2 cache, and sooner if some are empty.
+/// Turns a column of dv into that of G, given the same column of V.
 template <class E>
-bool gradient_suits_lanes(std::int64_t n, std::int64_t count) {
-  constexpr int max_order = 56;
-  return n <= 4 + (max_order - 4) * matrices_per_pack<E>(count) / width_of<E>;
+GRADKERN_LANE void correct_for_phase(int n, const E* v, std::int64_t v_stride, E* dv,
+                                     std::int64_t dv_stride) {
+  using Lane = LaneOf<E>;
+  Lane turn(0);
+  for (int row = 0; row < n; ++row) turn += imag(conj(v[row * v_stride]) * dv[row * dv_stride]);
+  at_pivot(n, v, v_stride, turn != Lane(0), [&](int row, const Mask<Lane>& pivot) {
+    E& target = dv[row * dv_stride];
+    target = select(pivot, phase_corrected(target, v[row * v_stride], turn), target);
+  });
 }
 
-template <template <class> class Problem, class T>
-  requires OneOf<Problem<T>, EigvalshGradProblem<T>, EighGradProblem<T>>
-void run(Target /*target*/, const CpuContext& context, const Problem<T>& problem) {
-  using E = Entry<T>;
-  const auto n = static_cast<int>(problem.n);
-  const std::int64_t count = problem.batch.count;
-  // Counted in halves of a matrix product.
-  const int halves = std::is_same_v<Problem<T>, EighGradProblem<T>> ? 5 : 1;
-  const std::int64_t cycles = product_cycles<E>(n, n, halves * (n / 2 + 16));
-  if (!gradient_suits_lanes<E>(n, count)) {
-    const int matrices = halves == 1 ? 2 : 3;
-    for_each_matrix(context, count, cycles, Arena::measure<GradientArrays<E>>(n, matrices),
-                    [&](std::int64_t matrix, const Team& team, Arena arena) {
-                      differentiate_matrix(problem, matrix, team, {arena, n, matrices});
-                    });
-    return;
-  }
-  const std::int64_t packs = ceil_div(count, width_of<E>);
-  const std::int64_t grain = grain_for_cycles(cycles * width_of<E> + 100);
-  const Workspace workspace =
-      context.workspace(Arena::measure<LaneGradientArrays<E>>(n), context.workers(packs, grain));
-  context.parallel_for(packs, grain, [&](std::int64_t begin, std::int64_t end, int worker) {
-    Arena arena(workspace.slice(worker));
-    const LaneGradientArrays<E> arrays(arena, n);
-    for (std::int64_t pack = begin; pack < end; ++pack) {
-      differentiate_lanes(problem, pack * width_of<E>, arrays);
-    }
-  });
+#include "gradkern/backends/cpu/eigh_grad/batched.inl"
+#include "gradkern/backends/cpu/eigh_grad/large.inl"
+
+template <class T>
+void run(Target /*target*/, const CpuContext& context, const EigvalshGradProblem<T>& problem) {
+  differentiate<T>(context, problem, /*halves=*/1, /*matrices=*/2);
+}
+
+template <class T>
+void run(Target /*target*/, const CpuContext& context, const EighGradProblem<T>& problem) {
+  differentiate<T>(context, problem, /*halves=*/5);
 }

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "gradkern/backends/cuda/runtime.cuh"
-#include "gradkern/backends/device/eigh_grad/product.hpp"
+#include "gradkern/backends/device/eigenbasis/product.hpp"
 
 namespace gradkern {
 namespace detail::cuda {

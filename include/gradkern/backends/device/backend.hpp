@@ -7,9 +7,11 @@
 #include "gradkern/backends/device/diagonal_grad.hpp"
 #include "gradkern/backends/device/eigh.hpp"
 #include "gradkern/backends/device/eigh_grad.hpp"
+#include "gradkern/backends/device/eigh_jvp.hpp"
 #include "gradkern/backends/device/logcumsumexp.hpp"
 #include "gradkern/backends/device/logcumsumexp_grad.hpp"
 #include "gradkern/backends/device/logcumsumexp_jvp.hpp"
+#include "gradkern/backends/device/matrix_function.hpp"
 #include "gradkern/backends/device/mean.hpp"
 #include "gradkern/backends/device/mean_grad.hpp"
 
@@ -18,8 +20,8 @@ namespace detail::device {
 
 template <class Problem>
 inline constexpr bool needs_double = false;
-template <template <class> class Problem, class T>
-inline constexpr bool needs_double<Problem<T>> = std::is_same_v<Real<T>, double>;
+template <template <class...> class Problem, class T, class... Rest>
+inline constexpr bool needs_double<Problem<T, Rest...>> = std::is_same_v<Real<T>, double>;
 template <class T, bool Vectors>
 inline constexpr bool needs_double<EighProblem<T, Vectors>> = std::is_same_v<Real<T>, double>;
 

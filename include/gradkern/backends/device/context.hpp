@@ -112,19 +112,24 @@ class DeviceContext {
   }
 
   /// Uninitialised scratch memory for the kernels of one call.
-  std::byte* workspace(std::size_t bytes) {
-    // An outgrown block is kept: queued work or a captured graph may point into it. Doubling
-    // bounds all of them together by the size of the last.
-    const std::size_t capacity = workspaces_.empty() ? 0 : workspaces_.back().size();
-    if (workspaces_.empty() || bytes > capacity) {
-      workspaces_.emplace_back(memory_.allocator(), std::max(bytes, 2 * capacity));
-    }
-    return workspaces_.back().data();
-  }
+  std::byte* workspace(std::size_t bytes) { return reserve(workspaces_, bytes); }
+  /// The same for a call that is made of others, which take their own workspace.
+  std::byte* outer_workspace(std::size_t bytes) { return reserve(outer_workspaces_, bytes); }
 
  private:
+  std::byte* reserve(std::vector<detail::Buffer>& blocks, std::size_t bytes) const {
+    // An outgrown block is kept: queued work or a captured graph may point into it. Doubling
+    // bounds all of them together by the size of the last.
+    const std::size_t capacity = blocks.empty() ? 0 : blocks.back().size();
+    if (blocks.empty() || bytes > capacity) {
+      blocks.emplace_back(memory_.allocator(), std::max(bytes, 2 * capacity));
+    }
+    return blocks.back().data();
+  }
+
   detail::device::Memory<Runtime> memory_;
   std::vector<detail::Buffer> workspaces_;
+  std::vector<detail::Buffer> outer_workspaces_;
   vendor_library<Runtime> vendor_;
 };
 

@@ -9,7 +9,7 @@
 
 #include "gradkern/backends/device/context.hpp"
 #include "gradkern/backends/device/divisor.hpp"
-#include "gradkern/backends/device/eigh_grad/tile.hpp"
+#include "gradkern/backends/device/eigenbasis/tile.hpp"
 #include "gradkern/core/loop_nest.hpp"
 #include "gradkern/core/macros.hpp"
 

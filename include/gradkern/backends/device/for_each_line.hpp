@@ -21,6 +21,22 @@ struct LineTeam {
   const Thread& thread;
   /// True for the one thread that writes the line's results.
   bool leads;
+  bool spare;
+
+  /// Shares out `visit(i)` for i < count. It may write, so a spare team doesn't call it.
+  template <class Visit>
+  GRADKERN_DEVICE void for_each(int count, Visit visit) const {
+    GRADKERN_UNROLL_BY(1)
+    for (int i = thread.index() % line_threads; !spare && i < count; i += line_threads) visit(i);
+  }
+
+  /// Combines 0 and the results, in a fixed order. The whole sub-group must call it together.
+  template <class Visit, class Combine>
+  GRADKERN_DEVICE auto fold(int count, Visit visit, Combine combine) const {
+    decltype(visit(0)) total = 0;
+    for_each(count, [&](int i) { total = combine(total, visit(i)); });
+    return reduce_lanes(thread, total, line_threads, combine);
+  }
 
   /// The largest `read(i)` for i < count, or 0. The whole sub-group must call it together.
   template <class Read>
@@ -44,7 +60,7 @@ struct LineKernel {
   GRADKERN_DEVICE void operator()(const Thread& thread, std::int64_t group) const {
     const std::int64_t line = (group * max_threads + thread.index()) / line_threads;
     const bool leads = line < lines && thread.index() % line_threads == 0;
-    action(LineTeam<Thread>{thread, leads}, min(line, lines - 1));
+    action(LineTeam<Thread>{thread, leads, line >= lines}, min(line, lines - 1));
   }
 };
 

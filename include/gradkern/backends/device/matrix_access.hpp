@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "gradkern/backends/common/slices.hpp"
 #include "gradkern/backends/device/math.hpp"
 #include "gradkern/backends/device/vector.hpp"
 #include "gradkern/core/macros.hpp"
@@ -43,34 +44,6 @@ template <class T>
 GRADKERN_HOST_DEVICE bool is_row_major(const StridedMatrix<T>& matrix) {
   const auto distance = [](std::int64_t stride) { return stride < 0 ? -stride : stride; };
   return distance(matrix.column_stride) <= distance(matrix.row_stride);
-}
-
-/// Evenly spaced StridedMatrix or StridedVector.
-template <class Item>
-struct Series {
-  Item first;
-  std::int64_t stride;
-
-  GRADKERN_HOST_DEVICE Item operator[](std::int64_t index) const {
-    return first.at(index * stride);
-  }
-};
-
-/// Contiguous matrices.
-template <class T>
-Series<StridedMatrix<T>> packed_matrices(T* data, std::int64_t n, bool row_major) {
-  return {{data, row_major ? n : 1, row_major ? 1 : n}, n * n};
-}
-
-template <class T>
-Series<StridedMatrix<T>> transposed(const Series<StridedMatrix<T>>& matrices) {
-  return {matrices.first.transposed(), matrices.stride};
-}
-
-template <class T>
-Series<StridedMatrix<const T>> read_only(const Series<StridedMatrix<T>>& matrices) {
-  const StridedMatrix<T>& first = matrices.first;
-  return {{first.data, first.row_stride, first.column_stride}, matrices.stride};
 }
 
 /// The stored triangle of a Hermitian matrix, turned so that its rows run along memory.
@@ -116,6 +89,22 @@ GRADKERN_DEVICE LaneOf<E> size_or_infinity(E value) {
 
 /// A thread that goes through a line of a matrix by itself; for_each_line.hpp has the alternative.
 struct Alone {
+  static constexpr bool leads = true;
+
+  template <class Visit>
+  GRADKERN_DEVICE void for_each(int count, Visit visit) const {
+    GRADKERN_UNROLL_BY(1)
+    for (int i = 0; i < count; ++i) visit(i);
+  }
+
+  /// Combines 0 and `visit(i)` for i < count.
+  template <class Visit, class Combine>
+  GRADKERN_DEVICE auto fold(int count, Visit visit, Combine combine) const {
+    decltype(visit(0)) total = 0;
+    for_each(count, [&](int i) { total = combine(total, visit(i)); });
+    return total;
+  }
+
   /// The largest `read(i)` for i < count, or 0.
   template <class Read>
   GRADKERN_DEVICE auto maximum(int count, Read read) const {

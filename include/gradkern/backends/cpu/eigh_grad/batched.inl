@@ -1,75 +1,5 @@
 // The gradients with one matrix in each lane.
 
-/// Row-major matrices of packs.
-template <class E>
-struct LaneGradientArrays {
-  using Lane = Pack<LaneOf<E>>;
-
-  LaneGradientArrays(Arena& arena, int n)
-      : v(take_matrix(arena, n)),
-        first(take_matrix(arena, n)),
-        second(take_matrix(arena, n)),
-        w(arena.take<Lane>(n)),
-        dw(arena.take<Lane>(n)),
-        used(arena.take<Mask<Lane>>(n)) {}
-
-  /// Rows of whole squares gain nothing from moving as one run, and would share cache sets.
-  static PackMatrix<Packed<E>> take_matrix(Arena& arena, int n) {
-    const int stride = n % 16 == 0 ? n + 1 : n;
-    return {arena.take<Packed<E>>(n * stride), stride, 1};
-  }
-
-  PackMatrix<Packed<E>> v;
-  PackMatrix<Packed<E>> first;
-  PackMatrix<Packed<E>> second;
-  Lane* w;
-  Lane* dw;
-  Mask<Lane>* used;
-};
-
-/// c = x y^H, where x and y have the same strides. If the result is known to be `hermitian`, its
-/// lower triangle is computed and mirrored.
-template <class P>
-[[gnu::noinline]] void multiply_lanes(int n, PackMatrix<P> c, PackMatrix<P> x, PackMatrix<P> y,
-                                      bool hermitian) {
-  // Eight sums keep the multiply-adds busy. A block that overhangs the edge repeats the last row.
-  constexpr int rows = is_complex<P> ? 2 : 4;
-  constexpr int columns = 2;
-  for (int top = 0; top < n; top += rows) {
-    for (int left = 0; left < (hermitian ? min(n, top + rows) : n); left += columns) {
-      int row_of[rows];
-      const int column_of[columns] = {left, min(left + 1, n - 1)};
-      P sums[rows][columns];
-#pragma GCC unroll 4
-      for (int i = 0; i < rows; ++i) {
-        row_of[i] = min(top + i, n - 1);
-        sums[i][0] = sums[i][1] = zero_entry<P>();
-      }
-      for (std::int64_t k = 0; k != n * x.column_stride; k += x.column_stride) {
-        const P factors[columns] = {conj(y.data[column_of[0] * x.row_stride + k]),
-                                    conj(y.data[column_of[1] * x.row_stride + k])};
-#pragma GCC unroll 4
-        for (int i = 0; i < rows; ++i) {
-          const P entry = x.data[row_of[i] * x.row_stride + k];
-          sums[i][0] = mul_add(entry, factors[0], sums[i][0]);
-          sums[i][1] = mul_add(entry, factors[1], sums[i][1]);
-        }
-      }
-#pragma GCC unroll 4
-      for (int i = 0; i < rows; ++i) {
-        P* const row = c.data + row_of[i] * c.row_stride;
-        row[column_of[0]] = sums[i][0];
-        row[column_of[1]] = sums[i][1];
-      }
-    }
-  }
-  for (int row = 0; hermitian && row < n; ++row) {
-    P* const entries = c.data + row * c.row_stride;
-    for (int column = 0; column < row; ++column) c(column, row) = conj(entries[column]);
-    entries[row] = make_entry<P>(real(entries[row]));
-  }
-}
-
 template <class T>
 void differentiate_lanes(const EigvalshGradProblem<T>& problem, std::int64_t first,
                          const LaneGradientArrays<Entry<T>>& arrays) {
@@ -84,27 +14,8 @@ void differentiate_lanes(const EigvalshGradProblem<T>& problem, std::int64_t fir
     const auto* const dw = arrays.dw;
     for (int column = 0; column < n; ++column) to[column] = from[column] * dw[column];
   }
-  multiply_lanes(n, arrays.second, arrays.first, arrays.v, true);
+  multiply_lanes(n, arrays.second, arrays.first, arrays.v, Structure::hermitian);
   scatter_matrix(n, as_entries(problem.da), lanes[problem.DA], arrays.second);
-}
-
-template <class P>
-GRADKERN_LANE Mask<LaneOf<P>> all_finite(int rows, int columns, PackMatrix<P> matrix) {
-  Mask<LaneOf<P>> finite(true);
-  for (int row = 0; row < rows; ++row) {
-    const P* const entries = &matrix(row, 0);
-    for (int column = 0; column < columns; ++column) finite = finite && is_finite(entries[column]);
-  }
-  return finite;
-}
-
-/// Calls `change` with a reference to each entry.
-template <class P, class Change>
-GRADKERN_LANE void change_each(int n, PackMatrix<P> matrix, const Change& change) {
-  for (int row = 0; row < n; ++row) {
-    P* const entries = &matrix(row, 0);
-    for (int column = 0; column < n; ++column) change(entries[column]);
-  }
 }
 
 /// Given dv in `arrays.first`, leaves da times `shrink` in `arrays.second`. Returns where the loss
@@ -119,7 +30,7 @@ GRADKERN_LANE Mask<Lane> couple_lanes(int n, const LaneGradientArrays<E>& arrays
     for (int j = 0; j < n; ++j)
       correct_for_phase(n, &v(0, j), v.row_stride, &g(0, j), g.row_stride);
   }
-  multiply_lanes(n, k, g.transposed(), v.transposed(), false);  // M transposed
+  multiply_lanes(n, k, g.transposed(), v.transposed(), Structure::none);  // M transposed
   Mask<Lane> repeated(false);
   for (int i = 0; i < n; ++i) {
     for (int j = 0; j < i; ++j) {
@@ -131,8 +42,7 @@ GRADKERN_LANE Mask<Lane> couple_lanes(int n, const LaneGradientArrays<E>& arrays
     }
     k(i, i) = make_entry<Packed<E>>(arrays.dw[i] * shrink);
   }
-  multiply_lanes(n, g, v, k, false);
-  multiply_lanes(n, k, g, v, true);
+  from_eigenbasis(n, k, v, g);
   return repeated && Mask<Lane>(half_broadening == 0);
 }
 
@@ -157,6 +67,7 @@ void differentiate_lanes(const EighGradProblem<T>& problem, std::int64_t first,
     arrays.used[column] = used;
   }
 
+  // A matrix that overflows is done again with dw and dv divided by the headroom.
   Lane shrink(1);
   Mask<Lane> repeated;
   for (bool again = false;; again = true) {
@@ -168,7 +79,7 @@ void differentiate_lanes(const EighGradProblem<T>& problem, std::int64_t first,
     }
     const Mask<Lane> overflowed = finite && !all_finite(n, n, arrays.second);
     if (!any(overflowed)) break;
-    shrink = select(overflowed, Lane(1 / gradient_headroom<R>(n)), shrink);
+    shrink = select(overflowed, Lane(1 / product_headroom<R>(n)), shrink);
     gather_matrix(n, arrays.first, as_entries(problem.dv), lanes[problem.DV]);
     change_each(n, arrays.first, [&](P& entry) { entry = entry * shrink; });
   }

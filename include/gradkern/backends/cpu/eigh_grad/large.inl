@@ -1,53 +1,5 @@
 // The gradients of one matrix at a time, as matrix products.
 
-template <class E>
-struct GradientArrays {
-  GradientArrays(Arena& arena, int n, int matrices)
-      : v_rows(Columns<E>::take(arena, n, n)),
-        first(Columns<E>::take(arena, n, n)),
-        second(Columns<E>::take(arena, n, matrices > 2 ? n : 0)),
-        w(arena.take<LaneOf<E>>(n)),
-        dv_sizes(arena.take<LaneOf<E>>(n)) {}
-
-  /// V transposed.
-  Columns<E> v_rows;
-  Columns<E> first;
-  Columns<E> second;
-  LaneOf<E>* w;
-  /// The largest part in each column of dv.
-  LaneOf<E>* dv_sizes;
-};
-
-/// The upper triangle of x diag(weights) V^H, where `v_rows` is V transposed.
-template <class E>
-void multiply_by_adjoint_v(const Team& team, int n, Columns<E> result, StridedMatrix<const E> x,
-                           StridedVector<const LaneOf<E>> weights, Columns<const E> v_rows) {
-  multiply<E>(team, {.rows = n,
-                     .columns = n,
-                     .depth = n,
-                     .a = x,
-                     .b = v_rows,
-                     .c = result,
-                     .conjugate_b = true,
-                     .upper = true,
-                     .weights = weights});
-}
-
-/// Writes `factor` times the Hermitian matrix that has the upper triangle of `upper`.
-template <class E>
-void write_hermitian(const Team& team, int n, StridedMatrix<E> to, Columns<E> upper,
-                     LaneOf<E> factor = 1) {
-  for_each_strip(team, n, [&](int first, int columns) {
-    for (int column = first; column < first + columns; ++column) {
-      for (int row = first; row < column; ++row) upper[row][column] = conj(upper[column][row]);
-      upper[column][column] = make_entry<E>(real(upper[column][column]));
-    }
-    const StridedMatrix<const E> strip = upper.from(0, first).view();
-    copy_block(first + columns, columns, block_at(to.transposed(), 0, first), strip, true, factor);
-    copy_block(first, columns, block_at(to, 0, first), strip, false, factor);
-  });
-}
-
 template <class T>
 void differentiate_matrix(const EigvalshGradProblem<T>& problem, std::int64_t matrix,
                           const Team& team, const GradientArrays<Entry<T>>& arrays) {
@@ -57,8 +9,8 @@ void differentiate_matrix(const EigvalshGradProblem<T>& problem, std::int64_t ma
   const StridedMatrix<const E> v = as_entries(problem.v).at(at[problem.V]);
   Columns<const E> v_rows{v.data, v.row_stride};
   if (v.column_stride != 1) {
-    copy_matrix(team, n, arrays.v_rows, v.transposed());
-    v_rows = arrays.v_rows.as_const();
+    copy_matrix(team, n, arrays.v, v.transposed());
+    v_rows = arrays.v.as_const();
   }
   multiply_by_adjoint_v<E>(team, n, arrays.first, {v_rows.data, v_rows.stride, 1},
                            problem.dw.at(at[problem.DW]), v_rows);
@@ -85,7 +37,7 @@ bool uses_repeated_eigenvalue(int n, const R* w, const R* dv_sizes) {
 template <class E>
 void couple_matrix(const Team& team, int n, const GradientArrays<E>& arrays,
                    StridedVector<const LaneOf<E>> dw, LaneOf<E> half_broadening, LaneOf<E> shrink) {
-  const Columns<E> v_rows = arrays.v_rows;
+  const Columns<E> v_rows = arrays.v;
   const Columns<E> g = arrays.first;
   const Columns<E> m = arrays.second;
   if constexpr (is_complex<E>) {
@@ -110,20 +62,7 @@ void couple_matrix(const Team& team, int n, const GradientArrays<E>& arrays,
       column[j] = make_entry<E>(dw[j] * shrink);
     }
   });
-  multiply<E>(team, {n, n, n, v_rows.view().transposed(), k.as_const(), m});
-  multiply_by_adjoint_v<E>(team, n, arrays.first, m.view(), {}, v_rows.as_const());
-}
-
-/// Of the whole matrix, or of its upper triangle.
-template <class E>
-bool is_finite_matrix(const Team& team, int n, Columns<E> matrix, bool upper) {
-  std::atomic<bool> finite = true;
-  for_each_strip(team, n, [&](int first, int columns) {
-    for (int j = first; j < first + columns; ++j) {
-      if (is_nan(largest_in(matrix[j], upper ? j + 1 : n))) finite = false;
-    }
-  });
-  return finite;
+  from_eigenbasis(team, n, arrays);
 }
 
 template <class T>
@@ -135,30 +74,26 @@ void differentiate_matrix(const EighGradProblem<T>& problem, std::int64_t matrix
   const auto dv = as_entries(problem.dv).at(at[problem.DV]);
   const auto da = as_entries(problem.da).at(at[problem.DA]);
   const StridedVector<const R> dw = problem.dw.at(at[problem.DW]);
-  copy_matrix(team, n, arrays.v_rows, as_entries(problem.v).at(at[problem.V]).transposed());
+  copy_matrix(team, n, arrays.v, as_entries(problem.v).at(at[problem.V]).transposed());
   copy_matrix(team, n, arrays.first, dv);
   team.for_each(n, n / 4, [&](int j, const Team& /*alone*/) {
-    arrays.dv_sizes[j] = largest_in(arrays.first[j], n);
+    arrays.per_column[j] = largest_in(arrays.first[j], n);
   });
-  bool finite = is_finite_matrix(team, n, arrays.v_rows, false);
-  clear_entries(arrays.w, round_up(n, Pack<R>::width));
-  for (int j = 0; j < n; ++j) {
-    arrays.w[j] = problem.w.at(at[problem.W])[j];
-    finite = finite && is_finite(arrays.w[j]) && is_finite(dw[j]) && is_finite(arrays.dv_sizes[j]);
-  }
+  bool finite = read_eigenvalues(n, arrays.w, problem.w.at(at[problem.W])) &&
+                is_finite_matrix(team, n, arrays.v, false);
+  for (int j = 0; j < n; ++j)
+    finite = finite && is_finite(dw[j]) && is_finite(arrays.per_column[j]);
 
-  std::int32_t code = finite ? status::ok : status::non_finite_input;
-  if (finite && problem.half_broadening == 0 &&
-      uses_repeated_eigenvalue(n, arrays.w, arrays.dv_sizes)) {
-    code = status::repeated_eigenvalue;
-  }
+  const bool repeated = finite && problem.half_broadening == 0 &&
+                        uses_repeated_eigenvalue(n, arrays.w, arrays.per_column);
+  const std::int32_t code = status_of(finite, repeated, status::repeated_eigenvalue);
   if (problem.status != nullptr) problem.status[at[problem.Status]] = code;
   if (code != status::ok) return fill_with_nan(n, n, da);
 
   couple_matrix(team, n, arrays, dw, problem.half_broadening, 1);
   R headroom = 1;
   if (!is_finite_matrix(team, n, arrays.first, true)) {
-    headroom = gradient_headroom<R>(n);
+    headroom = product_headroom<R>(n);
     copy_matrix(team, n, arrays.first, dv, 1 / headroom);
     couple_matrix(team, n, arrays, dw, problem.half_broadening, 1 / headroom);
   }

@@ -161,7 +161,6 @@ GRADKERN_LANE void scatter_status(std::int32_t* codes, const LaneOffsets<R>& lan
                                   std::int32_t failure) {
   if (codes == nullptr) return;
   for (int lane = 0; lane < Pack<R>::width; ++lane) {
-    const std::int32_t if_finite = failed[lane] ? failure : status::ok;
-    codes[lanes.values[lane]] = finite[lane] ? if_finite : status::non_finite_input;
+    codes[lanes.values[lane]] = status_of(finite[lane], failed[lane], failure);
   }
 }

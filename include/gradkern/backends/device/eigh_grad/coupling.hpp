@@ -56,15 +56,4 @@ GRADKERN_DEVICE E coupling_entry(int i, int j, E m_ij, E m_ji, const EigenpairFa
   return i == j ? make_entry<E>(facts_i.diagonal) : coupling;
 }
 
-/// Bad input outranks a repeated eigenvalue.
-template <class Team, class E>
-GRADKERN_DEVICE std::int32_t matrix_status(const Team& team, int n,
-                                           const EigenpairFacts<E>* facts) {
-  constexpr std::int32_t worst = 100;
-  const std::int32_t code = team.maximum(n, [&](int j) {
-    return facts[j].status == status::non_finite_input ? worst : facts[j].status;
-  });
-  return code == worst ? status::non_finite_input : code;
-}
-
 }  // namespace gradkern::detail::device

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "gradkern/backends/device/eigh_grad/tiled_matrices.hpp"
+#include "gradkern/backends/device/eigenbasis/tiled_matrices.hpp"
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::device {

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "gradkern/backends/device/context.hpp"
-#include "gradkern/backends/device/eigh_grad/panel.hpp"
+#include "gradkern/backends/device/eigenbasis/panel.hpp"
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::device {
@@ -23,6 +23,8 @@ struct MatrixProduct {
   bool conjugate_right = false;
   /// Only the lower triangle need be computed.
   bool hermitian = false;
+  /// `left` has only zeros above its diagonal.
+  bool lower_left = false;
   /// Null data stands for the identity.
   Series<StridedVector<const Real<T>>> weights = {};
 };
@@ -60,6 +62,7 @@ struct ProductKernel {
                              thread.index());
     PanelReader<T> from_right(right, matrix * product.right.stride, first.column, product.n,
                               thread.index());
+    const int depth = product.lower_left ? min(first.row + block, product.n) : product.n;
     Tile<E> sum{};
     GRADKERN_UNROLL_BY(1)
     for (int top = 0;; top += Panel<E>::depth) {
@@ -67,7 +70,7 @@ struct ProductKernel {
       from_right.fetch(top);
       from_right.fetch_weights(top, product.weights[matrix]);
       if (top > 0 && sub_group_needed) multiplier.add(sum, panels[0], panels[1]);
-      if (top >= product.n) break;
+      if (top >= depth) break;
       thread.barrier();
       from_left.deliver(panels[0], product.conjugate_left, false);
       from_right.deliver(panels[1], product.conjugate_right, product.weights.first.data != nullptr);

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "gradkern/backends/device/divisor.hpp"
-#include "gradkern/backends/device/eigh_grad/tile.hpp"
+#include "gradkern/backends/device/eigenbasis/tile.hpp"
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::device {

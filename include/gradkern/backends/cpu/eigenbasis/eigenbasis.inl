@@ -1,0 +1,55 @@
+// Each of these builds on those before it.
+// clang-format off
+#include "gradkern/math/eigenbasis_steps.inl"
+#include "gradkern/backends/cpu/eigenbasis/lanes.inl"
+#include "gradkern/backends/cpu/eigenbasis/large.inl"
+// clang-format on
+
+/// Calls `visit(row, lanes)` at the pivot of an eigenvector, in those lanes that are `searching`.
+template <class E, class Visit>
+GRADKERN_LANE void at_pivot(int n, const E* v, std::int64_t stride, Mask<LaneOf<E>> searching,
+                            const Visit& visit) {
+  const LaneOf<E> threshold = pivot_threshold(n, v, stride);
+  for (int row = 0; row < n && any(searching); ++row) {
+    const Mask<LaneOf<E>> pivot = searching && squared_magnitude(v[row * stride]) >= threshold;
+    if (any(pivot)) visit(row, pivot);
+    searching = searching && !pivot;
+  }
+}
+
+/// Lanes win until their three matrices outgrow the level-2 cache, and sooner if some are empty.
+template <class E>
+bool gradient_suits_lanes(std::int64_t n, std::int64_t count) {
+  constexpr int max_order = 56;
+  return n <= 4 + (max_order - 4) * matrices_per_pack<E>(count) / width_of<E>;
+}
+
+/// Calls the problem's `differentiate_lanes` or `differentiate_matrix`. Its work is `halves` of a
+/// matrix product, and the latter needs `matrices` of the GradientArrays.
+template <class T, class Problem>
+void differentiate(const CpuContext& context, const Problem& problem, int halves,
+                   int matrices = 3) {
+  using E = Entry<T>;
+  const auto n = static_cast<int>(problem.n);
+  const std::int64_t count = problem.batch.count;
+  const std::int64_t cycles = product_cycles<E>(n, n, halves * (n / 2 + 16));
+  if (!gradient_suits_lanes<E>(n, count)) {
+    for_each_matrix(context, count, cycles, Arena::measure<GradientArrays<E>>(n, matrices),
+                    [&](std::int64_t matrix, const Team& team, Arena arena) {
+                      differentiate_matrix(problem, matrix, team,
+                                           GradientArrays<E>(arena, n, matrices));
+                    });
+    return;
+  }
+  const std::int64_t packs = ceil_div(count, width_of<E>);
+  const std::int64_t grain = grain_for_cycles(cycles * width_of<E> + 100);
+  const Workspace workspace =
+      context.workspace(Arena::measure<LaneGradientArrays<E>>(n), context.workers(packs, grain));
+  context.parallel_for(packs, grain, [&](std::int64_t begin, std::int64_t end, int worker) {
+    Arena arena(workspace.slice(worker));
+    const LaneGradientArrays<E> arrays(arena, n);
+    for (std::int64_t pack = begin; pack < end; ++pack) {
+      differentiate_lanes(problem, pack * width_of<E>, arrays);
+    }
+  });
+}

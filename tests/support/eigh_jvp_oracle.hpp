@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "support/array.hpp"
+
+namespace test {
+
+/// Fails the test unless `outputs` agree with the definition. They are tw alone, or tw, tv and the
+/// status. `call` is for the message.
+void expect_tangents(const Array& w, const Array& v, const Array& ta, double broadening,
+                     const std::vector<Array>& outputs, const std::string& call);
+
+}  // namespace test
