@@ -30,7 +30,7 @@ struct view_traits {
     if constexpr (detail::HasView<Self>) {
       return self.view();
     } else if constexpr (detail::LikeMdspan<T>) {
-      return detail::view_of_mdspan(self);
+      return detail::view_of_mdspan(self, std::make_index_sequence<T::rank()>());
     } else {
       return detail::view_of_range(std::forward<Self>(self));
     }

@@ -65,18 +65,16 @@ constexpr bool require_plain_mdspan() {
   return plain;
 }
 
-template <class Mdspan>
-auto view_of_mdspan(const Mdspan& span) {
+template <class Mdspan, std::size_t... Axis>
+auto view_of_mdspan(const Mdspan& span, std::index_sequence<Axis...> /*axes*/) {
   if constexpr (require_plain_mdspan<Mdspan>()) {
-    return [&]<std::size_t... Axis>(std::index_sequence<Axis...>) {
-      const Dims shape{span.extent(Axis)...};
-      auto* first = span.data_handle();
-      // A layout of the user's need not start at the handle.
-      if constexpr (requires { span.mapping()((Axis * 0)...); }) {
-        if (element_count(shape) > 0) first += span.mapping()((Axis * 0)...);
-      }
-      return TensorView(first, shape, Dims{span.stride(Axis)...});
-    }(std::make_index_sequence<Mdspan::rank()>());
+    const Dims shape{span.extent(Axis)...};
+    auto* first = span.data_handle();
+    // A layout of the user's need not start at the handle.
+    if constexpr (requires { span.mapping()((Axis * 0)...); }) {
+      if (element_count(shape) > 0) first += span.mapping()((Axis * 0)...);
+    }
+    return TensorView(first, shape, Dims{span.stride(Axis)...});
   } else {
     return TensorView<typename Mdspan::element_type>(nullptr, {});
   }
