@@ -13,35 +13,30 @@ using namespace gpu_benchmark;
 template <class T>
 void time_batch(Harness& harness, gk::CudaContext& context, std::int64_t count, std::int64_t n) {
   using R = gk::detail::Real<T>;
-  const gk::Dims matrices{count, n, n};
-  const gk::Dims vectors{count, n};
-  const std::int64_t matrix_bytes = count * n * n * std::int64_t{sizeof(T)};
-  const std::int64_t vector_bytes = count * n * std::int64_t{sizeof(R)};
-  const Case of_values{"eigvalsh_grad", type_name<T>(), matrices, "",
-                       2 * matrix_bytes + vector_bytes};
-  const Case of_both{"eigh_grad", type_name<T>(), matrices, "",
-                     3 * matrix_bytes + 2 * vector_bytes};
-  if (!harness.selected(of_values) && !harness.selected(of_both)) return;
-
   // The work doesn't depend on v being unitary.
-  const Rotation<T> v(count * n * n);
-  const Rotation<T> dv(count * n * n);
-  const Rotation<T> da(count * n * n);
-  const Rotation<R> w(count * n);
-  const Rotation<R> dw(count * n);
-  const auto matrix = [&](T* data) { return gk::TensorView<T>(data, matrices); };
-  const auto vector = [&](R* data) { return gk::TensorView<R>(data, vectors); };
-  if (harness.selected(of_values)) {
-    harness.measure(of_values, [&](int turn) {
-      gk::eigvalsh_grad(context, matrix(v[turn]), vector(dw[turn]), matrix(da[turn]));
-    });
-  }
-  if (harness.selected(of_both)) {
-    harness.measure(of_both, [&](int turn) {
-      gk::eigh_grad(context, vector(w[turn]), matrix(v[turn]), vector(dw[turn]), matrix(dv[turn]),
-                    matrix(da[turn]));
-    });
-  }
+  Operand<T> v({count, n, n});
+  Operand<T> in({count, n, n});
+  Operand<T> out({count, n, n});
+  Operand<R> w({count, n});
+  Operand<R> change({count, n});
+  const std::int64_t of_values = 2 * v.bytes() + w.bytes();
+  const std::int64_t of_both = 3 * v.bytes() + 2 * w.bytes();
+  const auto time = harness.timer<T>({count, n, n}, "");
+  time("eigvalsh_grad", of_values, Floor::copy,
+       [&](int turn) { gk::eigvalsh_grad(context, v[turn], change[turn], out[turn]); });
+  time("eigvalsh_jvp", of_values, Floor::copy,
+       [&](int turn) { gk::eigvalsh_jvp(context, v[turn], in[turn], change[turn]); });
+  time("eigh_grad", of_both, Floor::copy, [&](int turn) {
+    gk::eigh_grad(context, w[turn], v[turn], change[turn], in[turn], out[turn]);
+  });
+  time("eigh_jvp", of_both, Floor::copy, [&](int turn) {
+    gk::eigh_jvp(context, w[turn], v[turn], in[turn], change[turn], out[turn]);
+  });
+  time("matrix_function_grad", of_both - w.bytes(), Floor::copy, [&](int turn) {
+    gk::matrix_function_grad(context, w[turn], v[turn], in[turn], out[turn], gk::fn::Exp{});
+  });
+  time("matrix_function", 2 * v.bytes(), Floor::copy,
+       [&](int turn) { gk::matrix_function(context, in[turn], out[turn], gk::fn::Exp{}); });
 }
 
 template <class... Types>
