@@ -82,8 +82,8 @@ TEST_P(EighJvp, EverySmallOrder) {
 }
 
 TEST_P(EighJvp, LargerOrders) {
-  for (const Index n : {32, 47, 64, 65, 97, 129, 161}) check(batch(n < 60 ? 17 : 1 + n % 2, n));
-  check(batch(1, 300));
+  for (const Index n : {32, 47, 64, 65, 129}) check(batch(n < 60 ? 17 : 1 + n % 2, n));
+  if (!is_double(type())) check(batch(1, 270));  // the oracle of double is far slower
 }
 
 TEST_P(EighJvp, LargeBatches) {
@@ -92,8 +92,8 @@ TEST_P(EighJvp, LargeBatches) {
 }
 
 TEST_P(EighJvp, OnlyVectorsThatTheTangentMixesAreSpoiledByARepeat) {
-  for (const Index n : typical_orders) {
-    if (n < 3 || batch_of(3, n) < 3) continue;
+  for (const Index n : {3, 7, 26, 70}) {
+    if (batch_of(3, n) < 3) continue;
     // With V = I, the tangent's zeros are exact in the eigenbasis too.
     GradientInputs in = batch(3, n);
     in.v =

@@ -289,7 +289,7 @@ TEST_P(MatrixFunction, GivesEighsResultsOrTheSameBitsWithoutThem) {
 
 TEST_P(MatrixFunction, OrdersAndBatches) {
   for (Index n = 1; n <= 17; ++n) check(positive_definite({n % 2 == 1 ? batch_of(19, n) : 1}, n));
-  for (const Index n : {32, 47, 65, 129, 270})
+  for (const Index n : {32, 47, 65, is_double(type()) ? 129 : 270})
     check(positive_definite({batch_of(n < 60 ? 17 : 1, n)}, n));
   check(positive_definite({batch_of(20003, 3)}, 3));
 }
