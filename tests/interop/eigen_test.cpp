@@ -115,6 +115,29 @@ TEST(EigenTypes, TemporariesServeAsArguments) {
   EXPECT_EQ(ctx.problems, 2);
 }
 
+TEST(EigenTypes, EveryOperationTakesThem) {
+  RecordingContext ctx;
+  Eigen::Matrix3f a;
+  Eigen::MatrixXf b(3, 3);
+  Eigen::Array33f out;
+  Eigen::Vector3f w;
+  Eigen::RowVectorXf w_out(3);
+  gk::logcumsumexp_grad(ctx, a, b, out);
+  gk::logcumsumexp_jvp(ctx, a, b, out);
+  gk::mean_grad(ctx, w, out, {.axes = {0}});
+  gk::diagonal(ctx, a, w_out);
+  gk::diagonal_grad(ctx, w, out);
+  gk::eigvalsh_grad(ctx, a, w, out);
+  gk::eigvalsh_jvp(ctx, a, b, w_out);
+  gk::eigh_grad(ctx, w, a, w, b, out);
+  gk::eigh_jvp(ctx, w, a, b, w_out, out);
+  gk::matrix_function(ctx, a, out, gk::fn::Exp{});
+  gk::matrix_function(ctx, a, out, w_out, b, gk::fn::Exp{});
+  gk::matrix_function_grad(ctx, w, a, b, out, gk::fn::Exp{});
+  EXPECT_EQ(gk::matrix_function(ctx, a, gk::fn::Exp{}, {}).shape(), (gk::Dims{3, 3}));
+  EXPECT_EQ(ctx.problems, 13);
+}
+
 TEST(EigenTypes, AnOutputIsNotResized) {
   RecordingContext ctx;
   const Eigen::Matrix3d a = Eigen::Matrix3d::Zero();
