@@ -66,6 +66,16 @@ GRADKERN_LANE Footprint<Lane> footprint(ExpSum<Lane> total, Rebase<Lane> step, L
                  divide_by_sum(dy, total.sum))};
 }
 
+/// dx for an element whose term is `share`, given the adjoint at its total's shift.
+template <bool Wide, class Lane>
+GRADKERN_LANE Lane gradient_of(Footprint<Lane> element, Lane share, WideSum<Lane> adjoint) {
+  Lane dx = adjoint.small * share;
+  if constexpr (Wide) {
+    dx = select(adjoint.huge == Lane(0), dx, mul_add(adjoint.huge, share * Lane(adjoint.unit), dx));
+  }
+  return select(identical(element.link, Lane(element.masked)), Lane(0), dx);
+}
+
 /// The adjoint during a walk back, which is sum * weight at the shift before the element last seen.
 /// Unless `Wide`, no term may need a WideSum; where none does, both forms give the same bits.
 template <class Lane>
@@ -93,12 +103,7 @@ struct WalkBack {
   /// dx for the element just passed.
   template <bool Wide>
   GRADKERN_LANE Lane gradient(Footprint<Lane> element) const {
-    const Lane share = element.step().other_weight();
-    Lane dx = sum.small * share;
-    if constexpr (Wide) {
-      dx = select(sum.huge == Lane(0), dx, mul_add(sum.huge, share * Lane(sum.unit), dx));
-    }
-    return select(identical(element.link, Lane(element.masked)), Lane(0), dx);
+    return gradient_of<Wide>(element, element.step().other_weight(), sum);
   }
 
   /// The adjoint, with one more term at its shift.

@@ -6,21 +6,20 @@ namespace scan {
 #include "gradkern/backends/cpu/scan/transpose.inl"
 #include "gradkern/backends/cpu/scan/lookahead.inl"
 #include "gradkern/backends/cpu/scan/bundle.inl"
+#include "gradkern/backends/cpu/scan/stretch.inl"
+#include "gradkern/backends/cpu/scan/workspace.inl"
 #include "gradkern/backends/cpu/scan/block.inl"
 #include "gradkern/backends/cpu/scan/pieces.inl"
-#include "gradkern/backends/cpu/scan/workspace.inl"
 // clang-format on
 
 /// Adds one block to the totals.
 template <class T>
 void add_block(const Bundle<T>& bundle, std::int64_t index, const T* x, bool mask_row_ends,
                const ScanScratch<PackFor<T>>& scratch) {
-  using Lane = PackFor<T>;
   const Block block = bundle.block(index);
   bundle.read(scan_x, x, block, scratch.values);
   if (mask_row_ends) bundle.mask_row_ends(block, scratch.values);
-  const auto add = block.columns == 1 ? total_block<true, Lane> : total_block<false, Lane>;
-  add(scratch.values, block, scratch.totals, {{bundle.stream(scan_x, x, index + 1)}});
+  total_block(block, scratch, bundle.lookahead(scan_x, x, index + 1));
 }
 
 /// Takes every bundle from its first block to its last, with `add(bundle, place, scratch, writes)`.
@@ -35,7 +34,7 @@ void walk_bundles(const ScanPlan& plan, const ScanWorkspace<Lane>& workspace,
     scratch.start(plan, writes ? table : nullptr, index);
     for (std::int64_t place = 0; place < plan.blocks; ++place) add(bundle, place, scratch, writes);
     for (int column = 0; !writes && column < plan.columns; ++column) {
-      table[index * plan.columns + column] = scratch.totals[column].total;
+      table[index * plan.columns + column] = scratch.totals[column].value();
     }
   });
   if (!writes) join_pieces(plan, table, false);
@@ -46,7 +45,9 @@ template <class T, class Sum, class Add>
 void scan_forwards(const CpuContext& context, const ScanLayout<3>& layout, const Add& add) {
   using Lane = PackFor<T>;
   using Total = ExpSum<Lane, Sum>;
-  const ScanPlan plan = plan_bundles(layout, {Lane::width, vector_bytes, context.threads(), false});
+  constexpr int inputs = std::is_same_v<Sum, Lane> ? 1 : 2;
+  const ScanPlan plan =
+      plan_bundles(layout, {Lane::width, vector_bytes, context.threads(), inputs});
   const ScanWorkspace<Lane> workspace(context, plan, plan.table_size() * packs_in<Total>,
                                       ScanScratch<Lane, Sum>::packs(plan));
   auto* before = plan.pieces > 1 ? reinterpret_cast<Total*>(workspace.tables()) : nullptr;
@@ -60,17 +61,12 @@ void forward(const CpuContext& context, const LogcumsumexpProblem<T>& problem) {
   const auto add = [&](const Bundle<T>& bundle, std::int64_t place,
                        const ScanScratch<Lane>& scratch, bool writes) {
     if (!writes) return add_block(bundle, place, problem.x, false, scratch);
-    const bool single = bundle.columns() == 1;
-    const auto scan_next =
-        problem.exclusive
-            ? (single ? scan_block<true, true, Lane> : scan_block<false, true, Lane>)
-            : (single ? scan_block<true, false, Lane> : scan_block<false, false, Lane>);
     const Block block = bundle.block(place);
     bundle.read(scan_x, problem.x, block, scratch.values);
-    scan_next(scratch.values, scratch.partners, block, scratch.totals,
-              {{bundle.stream(scan_x, problem.x, place + 1),
-                bundle.stream(scan_output, problem.y, place)}});
-    bundle.write(problem.y, block, scratch.values);
+    const Lane* y = scan_block(block, scratch, problem.exclusive,
+                               bundle.lookahead(scan_x, problem.x, place + 1),
+                               bundle.lookahead(scan_output, problem.y, place));
+    bundle.write(problem.y, block, y);
   };
   scan_forwards<T, Lane>(context, with_seed(problem), add);
 }

@@ -2,81 +2,134 @@ namespace scan {
 
 #include "gradkern/backends/cpu/scan/block_grad.inl"
 
-template <class Lane>
-struct GradientScratch : ScanScratch<Lane> {
-  RunningAdjoint<Lane>* adjoints;
-  /// The total before each block, for each column.
-  ExpSum<Lane>* checkpoints;
-  Lane* shifts;
+/// The gradient of one bundle. The trails of a *span* of blocks are kept at once; a bundle of
+/// several spans is first walked forwards for the total before each.
+template <class T>
+class BundleGradient {
+ public:
+  using Lane = PackFor<T>;
 
   static std::int64_t packs(const ScanPlan& plan) {
-    const std::int64_t marks = ceil_div(plan.block_steps, scan_tuning::stretch_steps) + 1;
-    return ScanScratch<Lane>::packs(plan) +
+    return ScanScratch<Lane>::packs(plan) + plan.span_blocks * (trail_packs(plan) + 1) +
            plan.columns *
-               (packs_in<RunningAdjoint<Lane>> + plan.blocks * packs_in<ExpSum<Lane>> + marks);
+               (packs_in<RunningAdjoint<Lane>> + plan.spans() * packs_in<RunningTotal<Lane>>);
   }
-  GradientScratch(const ScanPlan& plan, Lane* memory)
-      : ScanScratch<Lane>(plan, memory),
-        adjoints(reinterpret_cast<RunningAdjoint<Lane>*>(memory + ScanScratch<Lane>::packs(plan))),
-        checkpoints(reinterpret_cast<ExpSum<Lane>*>(adjoints + plan.columns)),
-        shifts(reinterpret_cast<Lane*>(checkpoints + plan.blocks * plan.columns)) {}
-};
 
-/// Walks a bundle forwards for its checkpoints, and then takes its blocks from the last to the
-/// first. With no `dx`, it only leaves the bundle's adjoints in the scratch.
-template <class T>
-void retrace_bundle(const ScanPlan& plan, const Bundle<T>& bundle,
-                    const LogcumsumexpGradProblem<T>& problem, T* dx,
-                    const GradientScratch<PackFor<T>>& scratch) {
-  const std::int64_t blocks = plan.blocks;
-  for (std::int64_t place = 0; place < blocks; ++place) {
-    if (place > 0) add_block(bundle, place - 1, problem.x, problem.exclusive, scratch);
-    for (int column = 0; column < plan.columns; ++column) {
-      scratch.checkpoints[place * plan.columns + column] = scratch.totals[column].total;
+  BundleGradient(const ScanPlan& plan, const LogcumsumexpGradProblem<T>& problem,
+                 std::int64_t index, Lane* memory)
+      : plan_(plan),
+        problem_(problem),
+        index_(index),
+        bundle_(plan, index),
+        scratch_(plan, memory),
+        adjoints_(reinterpret_cast<RunningAdjoint<Lane>*>(memory + ScanScratch<Lane>::packs(plan))),
+        checkpoints_(reinterpret_cast<RunningTotal<Lane>*>(adjoints_ + plan.columns)),
+        trails_(reinterpret_cast<Lane*>(checkpoints_ + plan.spans() * plan.columns)),
+        terrains_(reinterpret_cast<Terrain*>(trails_ + plan.span_blocks * trail_packs(plan))) {}
+
+  /// Where rows are cut, the tables have the total `before` each piece and the adjoint `after` it.
+  /// Unless this `writes` dx, it only enters the bundle's own adjoints in `after`.
+  void run(const ExpSum<Lane>* before, Adjoint<Lane>* after, bool writes) {
+    scratch_.start(plan_, before, index_);
+    set_checkpoints();
+    for (int column = 0; column < plan_.columns; ++column) {
+      adjoints_[column] = {{Lane(0), Lane(0)}, {Lane(0), Lane(0)}};
+    }
+    const std::int64_t entry = index_ * plan_.columns;
+    for (std::int64_t span = plan_.spans() - 1; span >= 0; --span) {
+      const std::int64_t first = span * plan_.span_blocks;
+      const std::int64_t end = std::min(first + plan_.span_blocks, plan_.blocks);
+      std::copy_n(checkpoints_ + span * plan_.columns, plan_.columns, scratch_.totals);
+      for (std::int64_t place = first; place < end; ++place) {
+        lay(place, place - first, place + 1 < end ? place + 1 : first - plan_.span_blocks);
+      }
+      if (writes && after && end == plan_.blocks) start_adjoints(after + entry);
+      for (std::int64_t place = end - 1; place >= first; --place)
+        walk_back(place, place - first, writes);
+    }
+    for (int column = 0; !writes && column < plan_.columns; ++column) {
+      after[entry + column] = {-checkpoints_[column].shift, adjoints_[column].value()};
     }
   }
-  using Lane = PackFor<T>;
-  const auto gradient =
-      bundle.columns() == 1 ? gradient_block<true, Lane> : gradient_block<false, Lane>;
-  for (std::int64_t place = blocks - 1; place >= 0; --place) {
-    const Block block = bundle.block(place);
-    bundle.read(scan_x, problem.x, block, scratch.values);
-    bundle.read(scan_seed, problem.dy, block, scratch.partners);
-    if (problem.exclusive) bundle.mask_row_ends(block, scratch.values);
-    const Stream<Lane::width> next_x = bundle.stream(scan_x, problem.x, place - 1);
-    gradient({scratch.values, scratch.partners, scratch.shifts,
-              scratch.checkpoints + place * plan.columns, scratch.totals, scratch.adjoints},
-             block, problem.exclusive, place > 0 || !dx,
-             {{next_x, bundle.stream(scan_seed, problem.dy, place - 1, blocks - 1),
-               dx ? bundle.stream(scan_output, dx, place) : next_x}});
-    if (dx) bundle.write(dx, block, scratch.partners);
+
+ private:
+  static std::int64_t trail_packs(const ScanPlan& plan) {
+    return 2 * plan.block_packs() + plan.columns;
   }
-}
+
+  Trail<Lane> trail(std::int64_t slot) const {
+    Lane* const x = trails_ + slot * trail_packs(plan_);
+    return {x, x + plan_.block_packs(), problem_.exclusive};
+  }
+
+  void set_checkpoints() const {
+    for (std::int64_t span = 0, place = 0; span < plan_.spans(); ++span) {
+      for (; place < span * plan_.span_blocks; ++place) {
+        add_block(bundle_, place, problem_.x, problem_.exclusive, scratch_);
+      }
+      std::copy_n(scratch_.totals, plan_.columns, checkpoints_ + span * plan_.columns);
+    }
+  }
+
+  void lay(std::int64_t place, std::int64_t slot, std::int64_t next_place) const {
+    const Block block = bundle_.block(place);
+    bundle_.read(scan_x, problem_.x, block, trail(slot).x);
+    bundle_.read(scan_seed, problem_.dy, block, trail(slot).dy);
+    if (problem_.exclusive) bundle_.mask_row_ends(block, trail(slot).x);
+    terrains_[slot] = lay_trail(block, trail(slot), scratch_.totals,
+                                bundle_.lookahead(scan_x, problem_.x, next_place),
+                                bundle_.lookahead(scan_seed, problem_.dy, next_place));
+  }
+
+  /// The totals must be at the end of the bundle.
+  void start_adjoints(const Adjoint<Lane>* later) {
+    for (int column = 0; column < plan_.columns; ++column) {
+      adjoints_[column].settled =
+          WalkBack<Lane>::from(later[column], scratch_.totals[column].shift).total();
+      wide_ |= any(adjoints_[column].settled.huge != 0);
+    }
+  }
+
+  void walk_back(std::int64_t place, std::int64_t slot, bool writes) {
+    wide_ |= terrains_[slot] == Terrain::wide;
+    const auto walk = wide_                              ? retrace<Terrain::wide, Lane>
+                      : terrains_[slot] == Terrain::calm ? retrace<Terrain::calm, Lane>
+                                                         : retrace<Terrain::shifting, Lane>;
+    const Block block = bundle_.block(place);
+    walk(block, trail(slot), adjoints_,
+         writes ? bundle_.lookahead(scan_output, problem_.dx, place)
+                : bundle_.lookahead(scan_x, problem_.x, place));
+    if (writes) bundle_.write(problem_.dx, block, trail(slot).dy);
+  }
+
+  const ScanPlan& plan_;
+  const LogcumsumexpGradProblem<T>& problem_;
+  std::int64_t index_;
+  Bundle<T> bundle_;
+  ScanScratch<Lane> scratch_;
+  RunningAdjoint<Lane>* adjoints_;
+  /// The total before each span, for each column.
+  RunningTotal<Lane>* checkpoints_;
+  /// These two have a slot for each block of a span.
+  Lane* trails_;
+  Terrain* terrains_;
+  /// Whether the adjoints may have a huge part.
+  bool wide_ = false;
+};
 
 template <class T>
 void backward(const CpuContext& context, const LogcumsumexpGradProblem<T>& problem) {
   using Lane = PackFor<T>;
-  const ScanPlan plan = plan_bundles(problem, {Lane::width, vector_bytes, context.threads(), true});
+  const ScanPlan plan = plan_bundles(problem, {Lane::width, vector_bytes, context.threads(), 2});
   const ScanWorkspace<Lane> workspace(
       context, plan, plan.table_size() * (packs_in<ExpSum<Lane>> + packs_in<Adjoint<Lane>>),
-      GradientScratch<Lane>::packs(plan));
+      BundleGradient<T>::packs(plan));
   ExpSum<Lane>* before = nullptr;
   Adjoint<Lane>* after = nullptr;
 
-  const auto walk = [&](T* dx) {
+  const auto walk = [&](bool writes) {
     workspace.for_each_bundle([&](std::int64_t index, Lane* memory) {
-      const GradientScratch<Lane> scratch(plan, memory);
-      const std::int64_t entry = index * plan.columns;
-      scratch.start(plan, before, index);
-      for (int column = 0; column < plan.columns; ++column) {
-        scratch.adjoints[column].restart(dx && after ? after[entry + column]
-                                                     : Adjoint<Lane>::empty());
-        scratch.adjoints[column].overhang = 0;
-      }
-      retrace_bundle(plan, Bundle<T>(plan, index), problem, dx, scratch);
-      for (int column = 0; !dx && column < plan.columns; ++column) {
-        after[entry + column] = scratch.adjoints[column].carry.total;
-      }
+      BundleGradient<T>(plan, problem, index, memory).run(before, after, writes);
     });
   };
   if (plan.pieces > 1) {
@@ -86,10 +139,10 @@ void backward(const CpuContext& context, const LogcumsumexpGradProblem<T>& probl
         plan, workspace, before, false,
         [&](const Bundle<T>& bundle, std::int64_t place, const ScanScratch<Lane>& scratch,
             bool /*writes*/) { add_block(bundle, place, problem.x, false, scratch); });
-    walk(nullptr);
+    walk(false);
     join_pieces(plan, after, true);
   }
-  walk(problem.dx);
+  walk(true);
 }
 
 }  // namespace scan

@@ -1,127 +1,63 @@
-// The arithmetic on a block of packs, in which every lane scans rows of its own.
-//
-// `Single` says that a block has one column, whose state then stays in registers.
+// The forward walks over a block of packs, in which every lane scans rows of its own.
 
-/// A total that takes one element at a time, and goes into its carry after each stretch of them.
-template <class Lane, class Sum = Lane>
-struct RunningTotal {
-  ExpSum<Lane, Sum> total;
-  Sum stretch_sum;
-  Carry<Lane, Sum> carry;
+template <class Lane>
+struct Totalling : Exponentials {
+  const Lane* x;
+  const Lookahead<Lane::width>& ahead;
 
-  GRADKERN_LANE static RunningTotal from(const ExpSum<Lane, Sum>& start) {
-    return {start, Sum{}, Carry<Lane, Sum>::from(start)};
+  GRADKERN_LANE void take(RunningTotal<Lane>& total, const Row& row) {
+    add_row(total, x, row, *this);
   }
+  GRADKERN_LANE void visit(Place place, const auto&... /*results*/) { ahead.fetch(place); }
+};
 
-  GRADKERN_LANE Rebase<Lane> add(const ExpSum<Lane, Sum>& term) {
-    const Rebase<Lane> step = rebase(total.shift, term.shift);
-    const Sum added = term.sum * step.other_weight();
-    total.sum = mul_add(total.sum, step.own_weight(), added);
-    stretch_sum = mul_add(stretch_sum, step.own_weight(), added);
-    return step;
+/// Adds x to the totals.
+template <class Lane>
+[[gnu::noinline]] void total_block(const Block& block, const ScanScratch<Lane>& scratch,
+                                   const Lookahead<Lane::width>& __restrict ahead) {
+  Totalling<Lane> walk{{}, scratch.values, ahead};
+  for_each_row(block, scratch.totals, walk);
+}
+
+/// Leaves the sum of each total in place of x.
+template <class Lane>
+struct Summing : Exponentials {
+  Lane* x;
+  Lane* shifts;
+  bool exclusive;
+  const Lookahead<Lane::width>& ahead;
+
+  GRADKERN_LANE void take(RunningTotal<Lane>& total, const Row& row) {
+    if (exclusive) visit(row.at(-1), {}, total.value());
+    add_row(total, x, row, *this);
   }
-
-  /// Adds exp(x), and calls `visit(before, step, after)`. Both branches give the same bits where
-  /// the shift stays.
-  template <class Visit>
-  GRADKERN_LANE void add(Lane x, const Visit& visit) {
-    const ExpSum<Lane> before = total;
-    const Lane rise = x - total.shift;
-    if (__builtin_expect(all(rise <= Lane(shift_slack)), 1)) {
-      const Rebase<Lane> step{Mask<Lane>(false), exp_of_gap(rise)};
-      total.sum += step.factor;
-      stretch_sum += step.factor;
-      visit(before, step, total);
-    } else {
-      const Rebase<Lane> step = add({x, Lane(1)});
-      visit(before, step, total);
-    }
-  }
-
-  GRADKERN_LANE void end_stretch() {
-    carry.add({total.shift, stretch_sum});
-    total.sum = carry.total.sum;
-    stretch_sum = Sum{};
+  GRADKERN_LANE void visit(Place place, const Rebase<Lane>& /*move*/, const ExpSum<Lane>& total) {
+    ahead.fetch(place);
+    shifts[place.pack] = total.shift;
+    x[place.pack] = total.sum;
   }
 };
 
-/// The states of a block's columns.
-template <bool Single, class State>
-class ColumnStates {
- public:
-  GRADKERN_LANE ColumnStates(State* states, const Block& block)
-      : states_(states), count_(block.columns), only_(*states) {}
-
-  GRADKERN_LANE int count() const { return Single ? 1 : count_; }
-  GRADKERN_LANE State& operator[](int column) {
-    if constexpr (Single) return only_;
-    return states_[column];
-  }
-  GRADKERN_LANE void save() const {
-    if constexpr (Single) *states_ = only_;
-  }
-
- private:
-  State* states_;
-  int count_;
-  State only_;
-};
-
-/// Walks one line of a block, from pack `index` on. Calls `add(index, its column's RunningTotal)`
-/// for each pack and `mark(column, total)` at the end of each stretch.
-template <bool Single, class Total, class Ahead, class Add, class Mark>
-GRADKERN_LANE void walk_forwards(int index, const Block& block, ColumnStates<Single, Total>& totals,
-                                 const Ahead& ahead, const Add& add, const Mark& mark) {
-  constexpr int stretch_steps = scan_tuning::stretch_steps;
-  const int phase = static_cast<int>(block.first_step % stretch_steps);
-  for (int step = 0; step < block.steps;) {
-    for (const int end = std::min(block.steps, step + stretch_steps - phase); step < end; ++step) {
-      for (int column = 0; column < totals.count(); ++column, ++index) {
-        ahead.fetch(index, Single ? 0 : step);
-        add(index, totals[column]);
-      }
-    }
-    for (int column = 0; column < totals.count(); ++column) {
-      mark(column, totals[column].total);
-      if ((step + phase) % stretch_steps == 0) totals[column].end_stretch();
+/// Turns x into y, and returns where that starts: a step before x in an exclusive scan. The
+/// logarithms get a loop of their own, to shorten the chains of dependence.
+template <class Lane>
+[[gnu::noinline]] const Lane* scan_block(const Block& block, const ScanScratch<Lane>& scratch,
+                                         bool exclusive,
+                                         const Lookahead<Lane::width>& __restrict next_x,
+                                         const Lookahead<Lane::width>& __restrict output) {
+  Summing<Lane> walk{{}, scratch.values, scratch.partners, exclusive, next_x};
+  for_each_row(block, scratch.totals, walk);
+  const int lag = exclusive ? block.columns : 0;
+  Lane* const y = scratch.values - lag;
+  const Lane* const shifts = scratch.partners - lag;
+  // Steps matter only to a panel's lookahead.
+  const std::int64_t packs = block.packs();
+  const std::int64_t run = output.per_step != 0 ? block.columns : packs;
+  for (Place place{}; place.pack < packs; ++place.step) {
+    for (const std::int64_t end = place.pack + run; place.pack < end; ++place.pack) {
+      output.fetch(place);
+      y[place.pack] = logarithm(ExpSum<Lane>{shifts[place.pack], y[place.pack]});
     }
   }
-}
-
-/// Walks every line of a block. The totals go on into the first, and start anew for the others.
-template <bool Single, class Total, class Ahead, class Add>
-GRADKERN_LANE void walk_lines(const Block& block, ColumnStates<Single, Total>& totals,
-                              const Ahead& ahead, const Add& add) {
-  for (int line = 0; line < block.lines; ++line) {
-    for (int column = 0; line > 0 && column < totals.count(); ++column) {
-      totals[column] = Total::from(decltype(Total::total)::empty());
-    }
-    walk_forwards(line * block.steps * totals.count(), block, totals, ahead, add,
-                  [](const auto&...) {});
-  }
-  totals.save();
-}
-
-template <bool Single, class Lane>
-void total_block(const Lane* x, const Block block, RunningTotal<Lane>* states,
-                 const Lookahead<Lane::width, 1>& ahead) {
-  ColumnStates<Single, RunningTotal<Lane>> totals(states, block);
-  walk_lines(block, totals, ahead, [=](int index, RunningTotal<Lane>& running) {
-    running.add(x[index], [](const auto&...) {});
-  });
-}
-
-/// Turns x into y. The logarithms get a loop of their own, to shorten the chains of dependence.
-template <bool Single, bool Exclusive, class Lane>
-void scan_block(Lane* x, Lane* shifts, const Block block, RunningTotal<Lane>* states,
-                const Lookahead<Lane::width, 2>& ahead) {
-  ColumnStates<Single, RunningTotal<Lane>> totals(states, block);
-  walk_lines(block, totals, ahead, [=](int index, RunningTotal<Lane>& running) {
-    running.add(x[index], [=](const ExpSum<Lane>& before, const Rebase<Lane>& /*step*/,
-                              const ExpSum<Lane>& after) {
-      shifts[index] = Exclusive ? before.shift : after.shift;
-      x[index] = Exclusive ? before.sum : after.sum;
-    });
-  });
-  for (int i = 0; i < block.packs(); ++i) x[i] = logarithm(ExpSum<Lane>{shifts[i], x[i]});
+  return y;
 }

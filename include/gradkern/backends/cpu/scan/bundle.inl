@@ -48,30 +48,29 @@ class Bundle {
             columns_};
   }
 
-  /// The memory of block `index`. Beyond either end, that of the next bundle's block `entry`.
-  Stream<lanes> stream(ScanOperand operand, const T* data, std::int64_t index,
-                       std::int64_t entry = 0) const {
+  /// For block `index`, or beyond either end for the next bundle's first.
+  Lookahead<lanes> lookahead(ScanOperand operand, const T* data, std::int64_t index) const {
     const auto bytes = [](std::int64_t count) {
       return static_cast<std::uintptr_t>(count) * sizeof(T);
     };
     const bool beyond = index < 0 || index >= plan_.blocks;
-    const Block next{(beyond ? entry : index) * plan_.block_steps, 0, 0, 0};
+    const Block next{(beyond ? 0 : index) * plan_.block_steps, 0, 0, 0};
     const std::uintptr_t base =
         reinterpret_cast<std::uintptr_t>(data) + (beyond ? bytes(plan_.next_bundle[operand]) : 0);
     const std::int64_t stride = plan_.elements.loops[0].stride[operand];
-    Stream<lanes> stream;
+    Lookahead<lanes> ahead;
     if (plan_.across) {
-      std::fill_n(stream.starts, lanes, base + bytes(corner(operand, next)));
-      stream.per_pack = bytes(columns_ > 1 ? plan_.side.stride[operand] * lanes : stride);
-      stream.per_step = bytes(stride) - static_cast<std::uintptr_t>(columns_) * stream.per_pack;
-      return stream;
+      std::fill_n(ahead.starts, lanes, base + bytes(corner(operand, next)));
+      ahead.per_pack = bytes(columns_ > 1 ? plan_.side.stride[operand] * lanes : stride);
+      ahead.per_step = bytes(stride) - static_cast<std::uintptr_t>(columns_) * ahead.per_pack;
+      return ahead;
     }
     for (int lane = 0; lane < lanes; ++lane) {
-      stream.starts[lane] = base + bytes(start(operand, lane, next) - lane * stride);
+      ahead.starts[lane] = base + bytes(start(operand, lane, next) - lane * stride);
     }
-    stream.per_pack = bytes(stride);
-    stream.per_step = 0;
-    return stream;
+    ahead.per_pack = bytes(stride);
+    ahead.per_step = 0;
+    return ahead;
   }
 
   /// What lies past the end of a row adds nothing to any sum.
@@ -174,7 +173,7 @@ class Bundle {
     const std::int64_t stride = plan_.elements.loops[0].stride[operand];
     const std::int64_t side = plan_.side.stride[operand];
     const int count = length(0, block);
-    if (side != 1) {
+    if (side != 1 && side != 0) {
       for (int column = 0; column < block.columns; ++column) {
         Runs<lanes> runs{{}, {}, stride, block.columns};
         for (int lane = 0; lane < rows_in(column); ++lane) {
@@ -190,6 +189,11 @@ class Bundle {
     const std::int64_t first = corner(operand, block);
     for (int step = 0; step < count; ++step) {
       const T* from = data + (first + step * stride);
+      if (side == 0) {
+        const Lane same(static_cast<Real<T>>(*from));
+        for (int column = 0; column <= last; ++column) *buffer++ = same;
+        continue;
+      }
       for (int column = 0; column < last; ++column, from += lanes) *buffer++ = load(from);
       *buffer++ = last_rows == lanes ? load(from) : load_first(from, last_rows, fill);
     }

@@ -2,7 +2,8 @@
 
 // How a scan is divided. Every SIMD lane scans rows of its own, one step at a time. A *bundle* is
 // the work of one pack of lanes, which a thread takes a *block* of steps at a time. When there are
-// too few rows for the lanes and the threads, they are cut into *pieces*.
+// too few rows for the lanes and the threads, they are cut into *pieces*. The gradient goes
+// forwards and back over a *span* of blocks.
 //
 // Where rows lie side by side ("across"), a bundle is a panel of many packs of them. Otherwise each
 // lane follows a *line* through memory: one row, or a few interleaved ones.
@@ -21,17 +22,18 @@ namespace scan_tuning {
 inline constexpr int stretch_steps = 32;
 /// Packs in a block: two such buffers leave most of L1 to the streams.
 inline constexpr int block_packs = 256;
-/// The gradient's blocks spill to L2, which is cheaper than a second pass for their checkpoints.
-inline constexpr int gradient_block_packs = 2048;
+/// The gradient's spans spill to L2, which is cheaper than a second pass for their checkpoints. So
+/// is a span of twice the size, if it is the only one.
+inline constexpr int span_packs = 2048;
+/// The checkpoints are three packs for each span, and must be small beside the tensor.
+inline constexpr int shortest_span = 64;
 /// Wider lines fill enough of their packs when taken across.
 inline constexpr int most_interleaved = 31;
-/// The packs of one step of a panel. Wider ones have longer runs of memory, and more state in L1.
+/// One step of a panel's inputs, and a block of them, which then fits L1. Wider panels have longer
+/// runs of memory, unless an input is transposed: its runs are the steps of a block.
 inline constexpr int panel_bytes = 2048;
-/// Steps in a block of a panel, which then fits L1. A transposed x needs whole cache lines instead.
-inline constexpr int panel_steps = 8;
-inline constexpr int transposed_panel_steps = 32;
-/// The gradient's checkpoints are two packs for each block, and must be small beside the tensor.
-inline constexpr int gradient_panel_steps = 64;
+inline constexpr int transposed_panel_bytes = 256;
+inline constexpr int panel_block_bytes = 16384;
 /// Cutting rows costs another pass over x, so it is for fewer packs of rows than these.
 inline constexpr int few_packs_along = 8;
 inline constexpr int few_packs_across = 16;
@@ -64,11 +66,13 @@ struct ScanPlan {
   int block_steps;
   /// In each bundle.
   std::int64_t blocks;
+  std::int64_t span_blocks;
   std::int64_t bundles;
   /// How far the next bundle usually is, for prefetching.
   Offsets<3> next_bundle;
 
   int block_packs() const { return lines_per_lane * block_steps * columns; }
+  std::int64_t spans() const { return ceil_div(blocks, span_blocks); }
   /// Entries in a table of the pieces' totals.
   std::int64_t table_size() const { return pieces > 1 ? bundles * columns : 0; }
   std::int64_t grain() const {
@@ -81,7 +85,8 @@ struct ScanJob {
   int lanes;
   int pack_bytes;
   int threads;
-  bool gradient;
+  /// 1, or 2 for a derivative.
+  int inputs;
 };
 
 /// Rows are independent, so their loops may run either way.
@@ -96,6 +101,18 @@ inline void turn_rows(ScanLayout<3>& layout, Offsets<3>& origin, bool downwards)
   }
 }
 
+/// `columns` is the most that a bundle may have, whatever the number of threads.
+inline void set_blocks(ScanPlan& plan, std::int64_t block_steps, std::int64_t columns) {
+  using namespace scan_tuning;
+  plan.block_steps = static_cast<int>(std::min(plan.piece_steps, block_steps));
+  plan.blocks = ceil_div(plan.piece_steps, plan.block_steps);
+  plan.span_blocks = plan.blocks;
+  if (plan.piece_steps * columns > 2 * span_packs) {
+    const auto steps = std::max<std::int64_t>(span_packs / columns, shortest_span);
+    plan.span_blocks = std::min(plan.blocks, ceil_div(steps, plan.block_steps));
+  }
+}
+
 inline void plan_across(ScanPlan& plan, const ScanLayout<3>& layout, const ScanJob& job) {
   using namespace scan_tuning;
   plan.side = layout.rows.loops[0];
@@ -105,16 +122,19 @@ inline void plan_across(ScanPlan& plan, const ScanLayout<3>& layout, const ScanJ
     plan.piece_steps = wide_piece_steps;
     plan.pieces = ceil_div(plan.steps, plan.piece_steps);
   }
-  const int block_steps = job.gradient                    ? gradient_panel_steps
-                          : plan.side.stride[scan_x] == 1 ? panel_steps
-                                                          : transposed_panel_steps;
-  plan.block_steps = static_cast<int>(std::min<std::int64_t>(plan.steps, block_steps));
+  const bool transposed =
+      std::abs(plan.side.stride[scan_x]) > 1 || std::abs(plan.side.stride[scan_seed]) > 1;
+  const int input_bytes = job.inputs * job.pack_bytes;
+  const auto widest = std::min<std::int64_t>(
+      packs, transposed ? transposed_panel_bytes / job.pack_bytes : panel_bytes / input_bytes);
+  // Whole squares, for the transposes.
+  set_blocks(plan, round_up(panel_block_bytes / input_bytes / widest, transposed ? job.lanes : 1),
+             widest);
 
   // Threads get equal numbers of panels, and panels share few cache lines.
   constexpr int panel_multiple = 4;
   const std::int64_t others = plan.lines.count * plan.pieces;
-  const std::int64_t panels =
-      round_up(ceil_div(packs * job.pack_bytes, panel_bytes), ceil_div(job.threads, others));
+  const std::int64_t panels = round_up(ceil_div(packs, widest), ceil_div(job.threads, others));
   plan.columns =
       static_cast<int>(std::min(round_up(ceil_div(packs, panels), panel_multiple), packs));
   plan.panels = ceil_div(packs, plan.columns);
@@ -135,7 +155,7 @@ inline void plan_along(ScanPlan& plan, const ScanLayout<3>& layout, const ScanJo
   };
   if (plan.lines.count < few_packs_along * job.lanes && plan.steps >= 4 * shortest_piece) {
     // An odd multiple of a cache line, so that the lanes' streams don't share cache sets.
-    const int longest = std::max(steps_in(gradient_block_packs), wide_piece_steps) - shortest_piece;
+    const int longest = std::max(steps_in(span_packs), wide_piece_steps) - shortest_piece;
     const std::int64_t bundles =
         ceil_div(plan.lines.count * ceil_div(plan.steps, longest), job.lanes);
     const std::int64_t pieces =
@@ -146,8 +166,7 @@ inline void plan_along(ScanPlan& plan, const ScanLayout<3>& layout, const ScanJo
       plan.pieces = ceil_div(plan.steps, plan.piece_steps);
     }
   }
-  plan.block_steps = static_cast<int>(std::min<std::int64_t>(
-      plan.piece_steps, steps_in(job.gradient ? gradient_block_packs : block_packs)));
+  set_blocks(plan, steps_in(block_packs), plan.columns);
 
   bool adjoin = plan.pieces == 1 && plan.lines.rank == 1 && plan.elements.rank == 1;
   for (const ScanOperand operand : {scan_x, scan_seed, scan_output}) {
@@ -179,7 +198,6 @@ inline ScanPlan plan_bundles(ScanLayout<3> layout, const ScanJob& job) {
   } else {
     plan_along(plan, layout, job);
   }
-  plan.blocks = ceil_div(plan.piece_steps, plan.block_steps);
   for (const ScanOperand operand : {scan_x, scan_seed, scan_output}) {
     const std::int64_t piece = plan.piece_steps * layout.steps.loops[0].stride[operand];
     const std::int64_t lines = plan.lines_per_lane * plan.lines.loops[0].stride[operand];

@@ -43,6 +43,17 @@ void gather(const T* data, const Runs<Lanes>& runs, int count, Real<T> fill, Pac
     for (; done < shortest; ++done) {
       block[done * spacing] = load(data + (runs.starts[0] + done * stride));
     }
+  } else {
+    // A whole square is copied first, because a load must wait for the stores that make it up.
+    T square[std::size_t{Lanes}][std::size_t{Lanes}];
+    for (; done + Lanes <= shortest; done += Lanes) {
+      for (int lane = 0; lane < Lanes && (stride != 0 || done == 0); ++lane) {
+        const T* from = data + (runs.starts[lane] + done * stride);
+#pragma GCC unroll 16
+        for (int i = 0; i < Lanes; ++i) square[i][lane] = from[i * stride];
+      }
+      for (int i = 0; i < Lanes; ++i) block[(done + i) * spacing] = load(square[i]);
+    }
   }
   for (; done < count; done += Lanes) {
     PackFor<T> square[std::size_t{Lanes}];
@@ -51,8 +62,6 @@ void gather(const T* data, const Runs<Lanes>& runs, int count, Real<T> fill, Pac
       const T* from = left > 0 ? data + (runs.starts[lane] + done * stride) : data;
       if (left == 0) {
         square[lane] = fill;
-      } else if (left == Lanes && stride == 0) {
-        square[lane] = static_cast<Real<T>>(*from);
       } else if (left == Lanes && stride == -1) {
         square[lane] = reverse(load(from - (Lanes - 1)));
       } else if (stride == 1) {

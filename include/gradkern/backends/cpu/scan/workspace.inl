@@ -7,16 +7,17 @@ inline constexpr std::int64_t packs_in = sizeof(State) / vector_bytes;
 template <class Lane, class Sum = Lane>
 struct ScanScratch {
   using Total = RunningTotal<Lane, Sum>;
+  /// Each has room for a block, and for one step before it.
   Lane* values;
   Lane* partners;
   Total* totals;
 
   static std::int64_t packs(const ScanPlan& plan) {
-    return 2 * plan.block_packs() + plan.columns * packs_in<Total>;
+    return 2 * plan.block_packs() + plan.columns * (2 + packs_in<Total>);
   }
   ScanScratch(const ScanPlan& plan, Lane* memory)
-      : values(memory),
-        partners(values + plan.block_packs()),
+      : values(memory + plan.columns),
+        partners(values + plan.block_packs() + plan.columns),
         totals(reinterpret_cast<Total*>(partners + plan.block_packs())) {}
 
   /// From the bundle's entries in a table of pieces, if there is one.
