@@ -74,6 +74,9 @@ inline Real product_bound(const Array& v, Real scale) {
          underflow(v.type());
 }
 
+/// A NaN may have any imaginary part.
+inline Expected any_nan(const Array& got, Index position) { return {{nan, got[position].imag()}}; }
+
 template <class S>
 struct ExactMatrix {
   Matrix<S> entries;
@@ -103,10 +106,9 @@ void expect_hermitian_results(const char* name, const Array& got, const Array* s
       if (status != nullptr) codes.compare(member, {exact.status});
       if (ok && !is_hermitian(got, member)) ++not_hermitian;
       for (Index i = 0; i < n * n; ++i) {
-        // A NaN may have any imaginary part.
-        const Value value =
-            ok ? Value(exact.entries(i / n, i % n)) : Value(nan, got[member * n * n + i].imag());
-        entries.compare(member * n * n + i, {value, exact.bound});
+        const Index at = member * n * n + i;
+        entries.compare(at,
+                        ok ? Expected{exact.entries(i / n, i % n), exact.bound} : any_nan(got, at));
       }
     });
   }

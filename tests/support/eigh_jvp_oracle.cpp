@@ -31,6 +31,28 @@ Vector<Value> eigenvector_tangent(const Matrix<S>& v, const Matrix<S>& m, const 
   return tangent;
 }
 
+/// Compares one matrix's tv, and returns its status.
+template <class S>
+std::int32_t compare_vectors(Comparison& entries, const Array& tv, const Array& w, Index member,
+                             const Matrix<S>& v, const Matrix<S>& m, Real scale, Real broadening) {
+  const Index n = v.n();
+  std::int32_t code = gk::status::ok;
+  for (Index j = 0; j < n; ++j) {
+    Vector<Real> gaps(n);
+    for (Index i = 0; i < n; ++i) gaps[i] = w.real(member * n + j) - w.real(member * n + i);
+    Real weight = 0;
+    const Vector<Value> column = eigenvector_tangent(v, m, gaps, broadening, j, weight);
+    if (std::isnan(weight)) code = gk::status::repeated_eigenvalue;
+    for (Index i = 0; i < n; ++i) {
+      const Index at = (member * n + i) * n + j;
+      entries.compare(at, std::isnan(weight)
+                              ? any_nan(tv, at)
+                              : Expected{column[i], product_bound(tv, scale * weight)});
+    }
+  }
+  return code;
+}
+
 }  // namespace
 
 void expect_tangents(const Array& w, const Array& v, const Array& ta, double broadening,
@@ -38,42 +60,32 @@ void expect_tangents(const Array& w, const Array& v, const Array& ta, double bro
   const Index n = order(v);
   const Index members = product(batch_shape(v));
   const bool vectors = outputs.size() > 1;
+  const Array& tw = outputs[0];
   const Array& tv = outputs[vectors ? 1 : 0];
-  Comparison values("tw", outputs[0], call);
+  Comparison values("tw", tw, call);
   Comparison entries("tv", tv, call);
   Comparison codes("status", outputs.back(), call);
   for (Index member = 0; member < members; ++member) {
-    if (repeats_earlier_member({&w, &v, &ta, &outputs.front(), &tv, &outputs.back()}, member,
-                               members)) {
+    if (repeats_earlier_member({&w, &v, &ta, &tw, &tv, &outputs.back()}, member, members)) continue;
+    if (!all_finite(w, member, n) || !all_finite(v, member, n * n) ||
+        !all_finite(ta, member, n * n)) {
+      for (Index i = member * n; i < (member + 1) * n; ++i) values.compare(i, {nan});
+      for (Index i = member * n * n; i < (member + 1) * n * n; ++i)
+        entries.compare(i, any_nan(tv, i));
+      codes.compare(member, {gk::status::non_finite_input});
       continue;
     }
-    const bool finite =
-        all_finite(w, member, n) && all_finite(v, member, n * n) && all_finite(ta, member, n * n);
-    std::int32_t code = finite ? gk::status::ok : gk::status::non_finite_input;
     with_wider_scalar(v.type(), [&]<class S>(S) {
       const Matrix<S> basis = load_matrix<S>(v, member);
       const Matrix<S> tangent = load_matrix<S>(ta, member);
       const Matrix<S> m = to_eigenbasis(basis, tangent);
       const Real scale = longest_line(tangent);
       for (Index j = 0; j < n; ++j) {
-        values.compare(member * n + j,
-                       {finite ? std::real(m(j, j)) : nan, product_bound(v, scale)});
-        if (!vectors) continue;
-        Vector<Real> gaps(n);
-        for (Index i = 0; i < n; ++i) gaps[i] = w.real(member * n + j) - w.real(member * n + i);
-        Real weight = finite ? 0 : nan;
-        const Vector<Value> column =
-            finite ? eigenvector_tangent(basis, m, gaps, broadening, j, weight) : Vector<Value>(n);
-        if (finite && std::isnan(weight)) code = gk::status::repeated_eigenvalue;
-        for (Index i = 0; i < n; ++i) {
-          const Index at = (member * n + i) * n + j;
-          entries.compare(at, std::isnan(weight)
-                                  ? Expected{Value(nan, tv[at].imag())}
-                                  : Expected{column[i], product_bound(v, scale * weight)});
-        }
+        values.compare(member * n + j, {std::real(m(j, j)), product_bound(v, scale)});
       }
+      if (!vectors) return;
+      codes.compare(member, {compare_vectors(entries, tv, w, member, basis, m, scale, broadening)});
     });
-    if (vectors) codes.compare(member, {code});
   }
   values.report();
   entries.report();
