@@ -14,6 +14,7 @@ import math
 import multiprocessing
 import os
 import re
+import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -40,6 +41,7 @@ CONTENDERS: dict[str, Callable[[], Contender]] = {
 # Wide, to catch a contender that computes something else. The tests hold our error bounds.
 TOLERANCES = {"float16": 2e-2, "bfloat16": 2e-2, "float64": 1e-8, "complex128": 1e-8}
 FLOAT_TOLERANCE = 2e-3
+ROUNDS = 3
 
 
 @functools.cache
@@ -47,16 +49,22 @@ def load(contender: str) -> Contender:
     return CONTENDERS[contender]()
 
 
-def measure(
+# In a contender's process: its fastest way for the case in hand.
+chosen: list[Way] = []
+
+
+def first_round(
     contender: str, case: Case, settings: Settings, to_beat: float
 ) -> tuple[float, list[list[float]]]:
-    """In the contender's process: the time and the digest of its fastest way."""
+    """The time and the digest of the contender's fastest way."""
+    chosen.clear()
     try:
         problem = problems.make(case)
         ways = load(contender)(problem, settings)
         wait_until_idle()
         times = [median_seconds(way, settings.seconds, to_beat) for way in ways]
-        results = ways[times.index(min(times))].results()
+        chosen.append(ways[times.index(min(times))])
+        results = chosen[0].results()
         return min(times), problem.digest(*results) if results else []
     except (RuntimeError, TypeError, ValueError) as error:
         if contender not in report.FRAMEWORKS:
@@ -64,6 +72,12 @@ def measure(
         raise UnsupportedError(str(error).strip().partition("\n")[0][:100]) from None
     finally:
         wait_until_idle()
+
+
+def later_round(settings: Settings) -> float:
+    seconds = median_seconds(chosen[0], settings.seconds)
+    wait_until_idle()
+    return seconds
 
 
 def relative_error(digest: list[float], expected: list[float]) -> float:
@@ -102,7 +116,9 @@ class Comparison:
         record.errors.pop(contender, None)
         to_beat = (contender in ("jax", "paddle") and record.fastest("pytorch")) or math.inf
         try:
-            task = self.workers[contender].submit(measure, contender, case, self.settings, to_beat)
+            task = self.workers[contender].submit(
+                first_round, contender, case, self.settings, to_beat
+            )
             record.seconds[contender], digest = task.result()
         except (UnsupportedError, BrokenProcessPool) as error:
             crashed = isinstance(error, BrokenProcessPool)
@@ -124,6 +140,12 @@ class Comparison:
         for contender in contenders:
             progress(f" {contender}")
             self.time(contender, case, record)
+        # A machine's speed drifts, so the contenders whose calls are short take turns.
+        times = {name: record.fastest(name) or math.inf for name in contenders}
+        rounds = {name: [first] for name, first in times.items() if first < self.settings.seconds}
+        for _, name in itertools.product(range(ROUNDS - 1), rounds):
+            rounds[name].append(self.workers[name].submit(later_round, self.settings).result())
+        record.seconds.update({name: statistics.median(each) for name, each in rounds.items()})
 
 
 def progress(text: str) -> None:
@@ -147,7 +169,7 @@ def parse_arguments() -> argparse.Namespace:
         help=f"time only these of {', '.join(CONTENDERS)}")  # fmt: skip
     add("--threads", type=int, choices=range(1, cores + 1), default=cores, metavar="N")
     add("--instruction_set", choices=["baseline", "avx2", "avx512"], default="", help="gradkern's")
-    add("--seconds", type=float, default=0.05, help="of timing for each contender")
+    add("--seconds", type=float, default=0.025, help="of timing in each turn of a contender")
     add("--resume", action="store_true", help="time only what has no saved time")
     add("--stop_after", type=float, default=math.inf, metavar="SECONDS", help="begin no later case")
     add("--results", type=Path, metavar="FILE", help=f"default: in {native.BUILD}")

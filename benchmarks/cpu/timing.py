@@ -1,5 +1,6 @@
 """How every contender is timed."""
 
+import math
 import statistics
 import time
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from .problems import Array
 class Settings:
     threads: int
     instruction_set: str
-    seconds: float  # for each way of each contender
+    seconds: float  # for each turn of a contender
 
 
 @dataclass
@@ -27,7 +28,7 @@ class UnsupportedError(Exception):
     """The contender has no way to compute the case."""
 
 
-def median_seconds(way: Way, budget: float, to_beat: float) -> float:
+def median_seconds(way: Way, budget: float, to_beat: float = math.inf) -> float:
     shortest_sample = 5e-4  # hides the clock, and the step from Python into a library
     warm_up = way.run(1)
     # Too long for start-up costs to matter, and too far behind to decide a ratio.
@@ -36,7 +37,7 @@ def median_seconds(way: Way, budget: float, to_beat: float) -> float:
     repeats, spent = 1, 0.0
     samples: list[float] = []
     # Three samples, unless the call is so slow that little can disturb it.
-    while spent < budget or (len(samples) < 3 and spent < 4 * budget):
+    while spent < budget or (len(samples) < 3 and spent < 8 * budget):
         elapsed = way.run(repeats)
         if elapsed < shortest_sample and not samples:
             repeats *= 2
@@ -48,7 +49,7 @@ def median_seconds(way: Way, budget: float, to_beat: float) -> float:
 
 def wait_until_idle() -> None:
     """A pool's threads spin after a call, and would slow the next contender."""
-    nap = 0.004
+    nap = 0.003
     for _ in range(100):
         before = time.process_time()
         time.sleep(nap)
