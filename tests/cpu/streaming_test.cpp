@@ -67,13 +67,13 @@ TEST(StreamWriter, JoinsPiecesOfAnyLengthAtAnyAddress) {
 
 TEST(Streaming, MeanGrad) {
   gk::CpuContext context(2);
-  for (const gk::Dims& shape : {gk::Dims{1, 17'000'003, 1},
-                                {5'700'001, 3, 1},
-                                {17'001, 1001, 1},
-                                {1'150'001, 5, 3},
-                                {3, 1'900'001, 3},
-                                {2, 2801, 3001},
-                                {41, 601, 701}}) {
+  for (const gk::Dims& shape : {gk::Dims{1, 25'200'003, 1},
+                                {8'400'001, 3, 1},
+                                {25'201, 1001, 1},
+                                {1'700'001, 5, 3},
+                                {3, 2'800'001, 3},
+                                {2, 4201, 3001},
+                                {61, 601, 701}}) {
     const std::vector<float> dy = numbered(shape[0] * shape[2]);
     const auto write = [&](const gk::TensorView<float>& dx) {
       gk::mean_grad(context, gk::TensorView<const float>(dy.data(), {shape[0], shape[2]}), dx,
@@ -90,7 +90,7 @@ TEST(Streaming, MeanGrad) {
 
 TEST(Streaming, DiagonalGrad) {
   gk::CpuContext context(2);
-  for (const gk::Dims& shape : {gk::Dims{1'150'001, 3, 5}, {901, 99, 101}, {1, 3001, 3003}}) {
+  for (const gk::Dims& shape : {gk::Dims{1'700'001, 3, 5}, {1301, 99, 101}, {1, 3601, 3603}}) {
     const Index length = shape[1];
     const std::vector<float> dy = numbered(shape[0] * length);
     const auto write = [&](const gk::TensorView<float>& dx) {

@@ -137,6 +137,21 @@ TEST_P(Diagonal, LargeShapes) {
   }
 }
 
+TEST_P(Diagonal, ShortDiagonalsOfAnInnerBatch) {
+  for (Index order = 2; order <= 70; order += 1 + order / 18 * 16) {
+    check({order, order, random().between(600, 700) * 2 / order}, {});
+  }
+  check({3, 3, 9000}, {});
+  check({3, 2, 3, 500}, {.axis1 = 0, .axis2 = 2}, {Layout::padded});
+}
+
+TEST_P(Diagonal, BatchAxesWithinBetweenAndAroundTheMatrix) {
+  for (const Dims& shape : {Dims{400, 3, 2, 4, 3}, {3, 40, 5, 41, 2}, {2, 3, 900, 3, 2}}) {
+    check(shape, {.offset = random().between(-1, 1), .axis1 = 1, .axis2 = 3});
+    check(shape, {.axis1 = 3, .axis2 = 1}, {Layout::random});
+  }
+}
+
 TEST_P(Diagonal, EveryPairOfAxesInEveryLayout) {
   for (const Layouts& layouts : layout_mixes()) {
     for (Index axis1 = 0; axis1 < 3; ++axis1) {

@@ -129,6 +129,18 @@ TEST_P(Mean, EveryShortLength) {
   }
 }
 
+TEST_P(Mean, ShortAxesThatTakeTurnsToBeAveraged) {
+  for (const Dims& shape :
+       {Dims{900, 2, 2, 3}, {2, 300, 7, 2, 4}, {3, 50, 4, 96}, {5, 3, 2, 3, 2, 7}}) {
+    for (const int first : {0, 1}) {
+      Dims axes;
+      for (int axis = first; axis < shape.size(); axis += 2) axes.push_back(axis);
+      check(shape, {.axes = axes});
+      check(shape, {.axes = axes}, {Layout::random});
+    }
+  }
+}
+
 TEST_P(Mean, LengthsAroundPowersOfTwo) {
   for (Index power = 128; power <= 65536; power *= 2) {
     for (const Index length : {power - 1, power, power + 1}) {

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "gradkern/backends/cpu/context.hpp"
+#include "gradkern/backends/cpu/diagonal/short_rows.hpp"
+#include "gradkern/backends/cpu/diagonal/transpose.hpp"
 #include "gradkern/backends/cpu/strided_copy.hpp"
 #include "gradkern/backends/cpu/tiling.hpp"
 #include "gradkern/core/macros.hpp"
@@ -12,42 +14,80 @@
 
 namespace gradkern::detail::cpu::inline GRADKERN_FLAGS {
 
-/// Tiles y's innermost loop together with x's, so that neither side's cache lines are half used.
-inline Tiling<2, 2> diagonal_tiling(const LoopNest<2>& elements) {
-  // As many cache lines as a thread is woken for, so that each stream is long.
-  constexpr std::int64_t tile_elements = bytes_worth_a_thread / cache_line_bytes;
-  // A transposition fills a cache line's worth of y from each run of x, within the first-level
-  // cache.
-  constexpr std::int64_t transposed_elements = 2048;
-  constexpr std::int64_t transposed_runs = 16;
-
-  const auto x_step = [&](int level) { return magnitude(elements.loops[level].stride[0]); };
-  int second = 1;
-  for (int level = 2; level < elements.rank; ++level) {
-    if (x_step(level) < std::min(x_step(0), x_step(second))) second = level;
+/// What reading an element costs, in bytes of a stream: the part of a cache line that it has to
+/// itself, but at least the time of a load and a store, and more if it has a page to itself.
+inline std::int64_t cost_of_element(const LoopNest<2>& elements, std::int64_t word_bytes) {
+  std::int64_t nearest = page_bytes;
+  for (int level = 0; level < elements.rank; ++level) {
+    nearest = std::min(nearest, magnitude(elements.loops[level].stride[0]) * word_bytes);
   }
+  if (nearest == page_bytes) return 8 * cache_line_bytes;
+  return std::clamp(nearest, cache_line_bytes / 4, cache_line_bytes);
+}
 
+/// A tiling of y's innermost loop and the loop `second`, with no sides yet.
+inline Tiling<2, 2> pair_loops(const LoopNest<2>& elements, int second) {
   Tiling<2, 2> tiles;
   tiles.loops[0] = elements.loops[0];
   tiles.loops[1] = second < elements.rank ? elements.loops[second] : Loop<2>{1, {}};
   for (int level = 1; level < elements.rank; ++level) {
     if (level != second) tiles.outer.wrap(elements.loops[level]);
   }
-  tiles.fit(tile_elements);
-  if (second < elements.rank && x_step(second) < x_step(0) &&
-      tiles.loops[1].extent >= transposed_runs) {
-    std::swap(tiles.loops[0], tiles.loops[1]);
-    tiles.sides[1] = std::min(tiles.loops[1].extent, transposed_runs);
-    tiles.sides[0] = std::min(tiles.loops[0].extent, transposed_elements / tiles.sides[1]);
-  }
   return tiles;
+}
+
+/// The loop that x is densest along, if it is long enough to be read as runs. 0 is y's innermost.
+inline int loop_of_runs(const LoopNest<2>& elements) {
+  constexpr std::int64_t shortest_run = 16;
+  const auto step = [&](int level) { return magnitude(elements.loops[level].stride[0]); };
+  int densest = 0;
+  for (int level = 1; level < elements.rank; ++level) {
+    const bool is_run = step(level) != 0 && elements.loops[level].extent >= shortest_run;
+    if (is_run && step(level) < step(densest)) densest = level;
+  }
+  return densest;
+}
+
+/// For x dense along the second of `tiles`' loops, and y along the first.
+template <class Word>
+void transpose_tiles(const CpuContext& context, const Word* x, Word* y, Tiling<2, 2>& tiles,
+                     std::int64_t cost) {
+  // A tile fills whole cache lines of y, and both its sides stay in the first-level cache.
+  constexpr std::int64_t word_bytes = sizeof(Word);
+  constexpr std::int64_t most_runs = std::max<std::int64_t>(16, cache_line_bytes / word_bytes);
+  constexpr std::int64_t tile_elements = (16 << 10) / word_bytes;
+  const Loop<2> runs = tiles.loops[0];
+  const Loop<2> rows = tiles.loops[1];
+  tiles.sides[0] = std::min(runs.extent, most_runs);
+  tiles.sides[1] = std::min(rows.extent, tile_elements / tiles.sides[0]);
+  // Tiles follow each other along the runs, which the prefetcher is reading.
+  std::swap(tiles.loops[0], tiles.loops[1]);
+  std::swap(tiles.sides[0], tiles.sides[1]);
+  const bool dense = rows.stride[0] == 1 && runs.stride[1] == 1;
+  for_each_tile(context, tiles, cost, [&](const Tile<2, 2>& tile) {
+    const Loop<2> along = {tile.extent[0], rows.stride};
+    const Loop<2> across = {tile.extent[1], runs.stride};
+    if (dense) return transpose_runs(x + tile.at[0], y + tile.at[1], along, across);
+    copy_strided(x + tile.at[0], y + tile.at[1], along, across);
+  });
 }
 
 template <class Word>
 void run(const CpuContext& context, const DiagonalProblem<Word>& problem) {
-  const Tiling<2, 2> tiles = diagonal_tiling(problem.elements);
-  for_each_tile(context, tiles, cache_line_bytes, [&](const Tile<2, 2>& tile) {
-    copy_strided(problem.x + tile.at[problem.X], problem.y + tile.at[problem.Y],
+  const auto& [x, y, elements] = problem;
+  // So few elements stay in the first-level cache, and don't repay a plan.
+  constexpr std::int64_t few_elements = 512;
+  if (elements.count <= few_elements) return copy_strided(x, y, elements);
+
+  const std::int64_t cost = cost_of_element(elements, sizeof(Word));
+  const int run_loop = loop_of_runs(elements);
+  Tiling<2, 2> tiles = pair_loops(elements, std::max(run_loop, 1));
+  if (run_loop > 0) return transpose_tiles(context, x, y, tiles, cost);
+  if (ShortRows rows(elements); rows.suits()) return rows.copy(context, x, y, cost);
+  // As much as a thread is woken for, so that each stream is long.
+  tiles.fit(bytes_worth_a_thread / cost);
+  for_each_tile(context, tiles, cost, [&](const Tile<2, 2>& tile) {
+    copy_strided(problem.x + tile.at[0], problem.y + tile.at[1],
                  {tile.extent[0], tiles.loops[0].stride}, {tile.extent[1], tiles.loops[1].stride});
   });
 }

@@ -29,7 +29,7 @@ class MeanGrad {
 
   explicit MeanGrad(const Problem& problem) : problem_(problem) {
     LoopQueue loops(problem.elements);
-    tiles_.loops[Columns] = forwards(loops.pop_if(loops.front().stride[Problem::DY] != 0), start_);
+    tiles_.loops[Columns] = pop_columns(loops);
     const bool groups_inner = loops.front().stride[Problem::DY] != 0;
     if (groups_inner) tiles_.loops[Groups] = forwards(loops.pop(), start_);
     tiles_.loops[Repeats] = forwards(loops.pop_if(loops.front().stride[Problem::DY] == 0), start_);
@@ -60,6 +60,32 @@ class MeanGrad {
   std::int64_t dx_stride(Level level) const { return tiles_.loops[level].stride[Problem::DX]; }
   std::int64_t dy_stride(Level level) const { return tiles_.loops[level].stride[Problem::DY]; }
 
+  /// Where the inner loops are short and take turns to repeat, so that three would make a tiny
+  /// tile, they become the columns. The last of them is one that dy steps along.
+  Loop<2> pop_columns(LoopQueue<2>& queue) {
+    const LoopNest<2>& nest = problem_.elements;
+    int levels = 0;
+    std::int64_t count = 1;
+    for (int level = 0; nest.rank > 2 && level + 1 < nest.rank; ++level) {
+      const auto& [extent, stride] = nest.loops[level];
+      if (stride[Problem::DX] != count || (count *= extent) > most_quotients / 2) break;
+      if (level > 0 && stride[Problem::DY] != 0) levels = level + 1;
+    }
+    if (levels == 0) return forwards(queue.pop_if(queue.front().stride[Problem::DY] != 0), start_);
+    for (; levels > 0; --levels) {
+      const auto [extent, stride] = queue.pop();
+      joined_columns_.wrap({extent, {stride[Problem::DY], stride[Problem::DX]}});
+    }
+    return {joined_columns_.count, {1, 0}};
+  }
+
+  void gather(const Word* dy, Word* to, std::int64_t columns, std::int64_t groups) const {
+    LoopNest<2> nest = joined_columns_;
+    if (nest.count == 1) nest.wrap({columns, {dy_stride(Columns), 1}});
+    nest.wrap({groups, {dy_stride(Groups), columns}});
+    copy_strided(dy, to, nest);
+  }
+
   void write(const Tile<2, 3>& tile) const {
     const auto [columns, repeats, groups] = tile.extent;
     const auto* dy =
@@ -70,8 +96,7 @@ class MeanGrad {
         parts[(most_quotients * element_bytes + vector_bytes) / sizeof(Part<T>)];
     auto* quotients = reinterpret_cast<Word*>(parts);
     if ((columns > 1 && dy_stride(Columns) != 1) || (groups > 1 && dy_stride(Groups) != columns)) {
-      copy_strided(dy, quotients, {columns, {dy_stride(Columns), 1}},
-                   {groups, {dy_stride(Groups), columns}});
+      gather(dy, quotients, columns, groups);
       dy = quotients;
     }
     divide_by_count(reinterpret_cast<const Part<T>*>(dy), groups * columns * reals_in<T>,
@@ -85,8 +110,9 @@ class MeanGrad {
           reinterpret_cast<std::byte*>(dx),          repeats,
           dx_stride(Repeats) * element_bytes,        groups / joined,
           dx_stride(Groups) * element_bytes};
-      const bool streams = StreamWriter::suits(problem_.elements.count * element_bytes, false);
-      return streams ? stream_repetition(job) : write_repetition(job);
+      const std::int64_t bytes = problem_.elements.count * element_bytes;
+      if (bytes < bytes_worth_streams) return write_repetition(job);
+      return StreamWriter::suits(bytes, false) ? stream_repetition(job) : write_in_streams(job);
     }
     for (std::int64_t group = 0; group < groups; ++group) {
       copy_strided(quotients + group * columns, dx + group * dx_stride(Groups),
@@ -97,6 +123,8 @@ class MeanGrad {
   const Problem& problem_;
   std::int64_t start_[2] = {};
   Tiling<2, 3> tiles_;
+  /// Steps through dy and the columns, if those are several loops.
+  LoopNest<2> joined_columns_;
 };
 
 template <class T>

@@ -26,9 +26,9 @@ class StreamWriter {
   static constexpr std::int64_t shortest_piece = 2 << 10;
 
   static bool suits(std::int64_t output_bytes, bool mostly_zeros) {
-    // Ordinary stores still find some of their lines in the cache up to twice its size. That can't
-    // make up for lines of zeros, which AMD processors stream twice as fast as others.
-    const std::int64_t threshold = mostly_zeros ? cached_bytes : 2 * cached_bytes;
+    // Ordinary stores find enough of their lines in the cache to win up to three times its size,
+    // or half that against lines of zeros, which AMD processors stream twice as fast as others.
+    const std::int64_t threshold = 3 * cached_bytes / (mostly_zeros ? 2 : 1);
     return available && output_bytes >= threshold;
   }
 
@@ -47,8 +47,7 @@ class StreamWriter {
     if (to != end_) flush();
     end_ = to + bytes;
 
-    const auto address = reinterpret_cast<std::uintptr_t>(to);
-    const auto to_boundary = static_cast<std::int64_t>((0 - address) % cache_line_bytes);
+    const std::int64_t to_boundary = bytes_to_next_line(to);
     const std::int64_t head = std::min(to_boundary, bytes);
     hold(from, head);
     if (head < to_boundary) return;

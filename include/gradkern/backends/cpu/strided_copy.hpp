@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "gradkern/backends/cpu/tiling.hpp"
 #include "gradkern/core/loop_nest.hpp"
@@ -14,10 +15,17 @@
 
 namespace gradkern::detail::cpu::inline GRADKERN_FLAGS {
 
-/// Copies the elements of two loops, whose strides are those of `from` and then those of `to`.
+/// The loop's strides are those of `from` and then those of `to`.
+template <class T>
+void copy_line(const T* from, T* to, Loop<2> loop) {
+#pragma GCC unroll 4
+  for (std::int64_t i = 0; i < loop.extent; ++i) to[i * loop.stride[1]] = from[i * loop.stride[0]];
+}
+
+/// Copies the elements of two such loops.
 template <class T>
 void copy_strided(const T* from, T* to, Loop<2> inner, Loop<2> outer) {
-  const std::int64_t share = outer.extent / read_streams;
+  const std::int64_t share = outer.extent / memory_streams;
   const std::int64_t from_share = share * outer.stride[0];
   const std::int64_t to_share = share * outer.stride[1];
   for (std::int64_t line = 0; line < share; ++line) {
@@ -25,18 +33,33 @@ void copy_strided(const T* from, T* to, Loop<2> inner, Loop<2> outer) {
       const T* source = from + line * outer.stride[0] + i * inner.stride[0];
       T* target = to + line * outer.stride[1] + i * inner.stride[1];
 #pragma GCC unroll 4
-      for (int stream = 0; stream < read_streams; ++stream) {
+      for (int stream = 0; stream < memory_streams; ++stream) {
         target[stream * to_share] = source[stream * from_share];
       }
     }
   }
-  for (std::int64_t line = share * read_streams; line < outer.extent; ++line) {
-    const T* source = from + line * outer.stride[0];
-    T* target = to + line * outer.stride[1];
-#pragma GCC unroll 4
-    for (std::int64_t i = 0; i < inner.extent; ++i) {
-      target[i * inner.stride[1]] = source[i * inner.stride[0]];
-    }
+  for (std::int64_t line = share * memory_streams; line < outer.extent; ++line) {
+    copy_line(from + line * outer.stride[0], to + line * outer.stride[1], inner);
+  }
+}
+
+/// The same for any number of loops, in any order: for a side that is in the cache.
+template <class T>
+void copy_strided(const T* from, T* to, const LoopNest<2>& nest) {
+  if (nest.rank == 1) return copy_line(from, to, nest.loops[0]);
+  // Long inner loops branch least.
+  Loop<2> inner = nest.loops[0];
+  Loop<2> outer = {1, {}};
+  LoopNest<2> rest;
+  for (int level = 1; level < nest.rank; ++level) {
+    Loop<2> loop = nest.loops[level];
+    if (loop.extent > inner.extent) std::swap(loop, inner);
+    if (loop.extent > outer.extent) std::swap(loop, outer);
+    rest.wrap(loop);
+  }
+  for (std::int64_t index = 0; index < rest.count; ++index) {
+    const Offsets<2> at = rest.offsets(index);
+    copy_strided(from + at[0], to + at[1], inner, outer);
   }
 }
 

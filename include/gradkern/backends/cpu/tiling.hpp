@@ -16,8 +16,20 @@ inline constexpr std::int64_t cache_line_bytes = 64;
 /// A thread moves this much in about the time that another takes to wake.
 inline constexpr std::int64_t bytes_worth_a_thread = std::int64_t{1} << 18;
 
-/// Places that are read in step. One alone leaves the prefetcher, and so the memory, partly idle.
-inline constexpr int read_streams = 4;
+/// Places that are read or written in step. One alone leaves the prefetcher, and so the memory,
+/// partly idle.
+inline constexpr int memory_streams = 4;
+
+inline constexpr std::int64_t page_bytes = 4096;
+
+/// The prefetcher follows one stream in a page.
+inline constexpr std::int64_t bytes_worth_streams = memory_streams * page_bytes;
+
+/// 0 at the start of a cache line.
+inline std::int64_t bytes_to_next_line(const void* address) {
+  return static_cast<std::int64_t>((0 - reinterpret_cast<std::uintptr_t>(address)) %
+                                   cache_line_bytes);
+}
 
 inline std::int64_t magnitude(std::int64_t stride) { return stride < 0 ? -stride : stride; }
 

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <utility>
 
 #include "gradkern/backends/cpu/tiling.hpp"
 #include "gradkern/core/loop_nest.hpp"
@@ -19,6 +20,10 @@ namespace gradkern::detail::cpu::inline GRADKERN_FLAGS {
 namespace mean_tuning {
 /// Terms that are added without compensation, as a tree: three roundings.
 inline constexpr int block = 8;
+/// Blocks of one row that are added without compensation too: three more.
+inline constexpr int plain_blocks = 4;
+/// Numbers that it takes to repay finding a tile and writing its means.
+inline constexpr std::int64_t fewest_tile_numbers = 512;
 /// The sums of a tile. With their errors they fill the first-level cache.
 inline constexpr int tile_bytes = 16 << 10;
 /// The most numbers in a folded row: adding up its sums takes at most seven roundings.
@@ -125,6 +130,11 @@ struct MeanPlan {
     const Loop<2> columns = kept.pop_if(outputs_nearer || terms_scarce);
     tiles.loops[Columns] = columns;
     tiles.loops[Groups] = kept.pop();
+    // Groups that are too few give way to a longer loop, though x is then read in several passes.
+    while (columns.extent * tiles.loops[Groups].extent * count < fewest_tile_numbers &&
+           kept.front().extent > tiles.loops[Groups].extent) {
+      tiles.outer.wrap(std::exchange(tiles.loops[Groups], kept.pop()));
+    }
     kept.pop_rest_into(tiles.outer);
 
     const bool columns_dense = columns.extent == 1 || columns.stride[X] == 1;
@@ -156,8 +166,8 @@ struct MeanPlan {
 
     const bool whole_rows = last_fold == fold;
     groups_adjacent = dense && whole_rows && x_stride(Groups) == fold * columns.extent;
-    one_block =
-        runs.count == 1 && (along_rows ? rows.extent == 1 : rows.extent <= block && whole_rows);
+    one_block = runs.count == 1 &&
+                (along_rows ? rows.extent <= plain_blocks : rows.extent <= block && whole_rows);
     by_shuffles = along_rows && one_block && groups_adjacent && columns.extent <= 2 &&
                   columns.extent < lanes && ((fold >= 2 && fold <= 4) || fold == 8);
   }

@@ -12,15 +12,26 @@ GRADKERN_LANE PackFor<T> sum_tree(const T* x, std::int64_t stride, PackFor<T> sc
   }
 }
 
-/// `sum` and fewer than a block of packs. The smallest tree goes first, so none ends up deeper.
-template <class T>
-GRADKERN_LANE PackFor<T> add_few(PackFor<T> sum, const T* x, std::int64_t stride, int count,
-                                 PackFor<T> scale) {
+/// The packs that bit `Size` of `count` stands for.
+template <int Size, int Rows, class T>
+GRADKERN_LANE void add_trees(PackFor<T> (&sums)[Rows], const T* x, std::int64_t row_stride,
+                             std::int64_t stride, int count, PackFor<T> scale) {
+  if ((count & Size) == 0) return;
+  x += (count & -2 * Size) * stride;
+#pragma GCC unroll 4
+  for (int row = 0; row < Rows; ++row)
+    sums[row] += sum_tree<Size>(x + row * row_stride, stride, scale);
+}
+
+/// Adds fewer than a block of packs to each of `Rows` sums, whose terms begin `row_stride` apart.
+/// The smallest tree goes first, so none ends up deeper.
+template <int Rows, class T>
+GRADKERN_LANE void add_few(PackFor<T> (&sums)[Rows], const T* x, std::int64_t row_stride,
+                           std::int64_t stride, int count, PackFor<T> scale) {
   static_assert(mean_tuning::block == 8);
-  if ((count & 1) != 0) sum += sum_tree<1>(x + (count & 6) * stride, stride, scale);
-  if ((count & 2) != 0) sum += sum_tree<2>(x + (count & 4) * stride, stride, scale);
-  if ((count & 4) != 0) sum += sum_tree<4>(x, stride, scale);
-  return sum;
+  add_trees<1>(sums, x, row_stride, stride, count, scale);
+  add_trees<2>(sums, x, row_stride, stride, count, scale);
+  add_trees<4>(sums, x, row_stride, stride, count, scale);
 }
 
 /// Up to a block of partial packs.
@@ -40,10 +51,10 @@ GRADKERN_LANE PackFor<T> sum_first_lanes(const T* x, std::int64_t stride, int co
 template <class T>
 GRADKERN_LANE PackFor<T> sum_block(const T* x, std::int64_t stride, int count, PackFor<T> scale) {
   if (count == mean_tuning::block) return sum_tree<mean_tuning::block>(x, stride, scale);
-  return add_few(PackFor<T>(0), x, stride, count, scale);
+  PackFor<T> sum[1] = {0};
+  add_few(sum, x, 0, stride, count, scale);
+  return sum[0];
 }
-
-inline constexpr int page_bytes = 4096;
 
 /// Asks for the memory a page after `count` numbers at `x`. It need not exist.
 template <class T>
@@ -54,7 +65,7 @@ GRADKERN_LANE void prefetch_next_page(const T* x, int count) {
   }
 }
 
-/// Sums the end of a row: fewer than a block of packs' worth of numbers, after a pack or more.
+/// Sums the ends of rows: fewer than a block of packs' worth of numbers, after a pack or more.
 template <class T>
 class RowEnd {
  public:
@@ -63,9 +74,14 @@ class RowEnd {
   GRADKERN_LANE explicit RowEnd(int length)
       : length_(length), counted_(first_lanes<Real<T>>(width - length % width)) {}
 
-  GRADKERN_LANE Lanes sum(const T* x, Lanes scale) const {
-    const Lanes last = select(counted_, Lanes(0), load(x + length_ - width) * scale);
-    return add_few(last, x, width, length_ / width, scale);
+  template <int Rows>
+  GRADKERN_LANE void sum(Lanes (&sums)[Rows], const T* x, std::int64_t row_stride,
+                         Lanes scale) const {
+#pragma GCC unroll 4
+    for (int row = 0; row < Rows; ++row) {
+      sums[row] = select(counted_, Lanes(0), load(x + row * row_stride + length_ - width) * scale);
+    }
+    add_few(sums, x, row_stride, width, length_ / width, scale);
   }
 
  private:
@@ -112,13 +128,13 @@ GRADKERN_LANE PackFor<T> sum_by_shuffles(const T* x, PackFor<T> scale) {
 template <int Fold, int Columns, class T>
 void sum_short_rows(const T* x, int outputs, Real<T> scale, Real<T>* sums) {
   constexpr int width = PackFor<T>::width;
-  const int share = outputs / (read_streams * width) * width;
+  const int share = outputs / (memory_streams * width) * width;
   for (int i = 0; i < share; i += width) {
-    for (int first = i; first < read_streams * share; first += share) {
+    for (int first = i; first < memory_streams * share; first += share) {
       store(sums + first, sum_by_shuffles<Fold, Columns>(x + first * Fold, scale));
     }
   }
-  for (int first = read_streams * share; first < outputs; first += width) {
+  for (int first = memory_streams * share; first < outputs; first += width) {
     T padded[Fold * width] = {};
     std::copy_n(x + first * Fold, std::min(width, outputs - first) * Fold, padded);
     store(sums + first, sum_by_shuffles<Fold, Columns>(padded, scale));

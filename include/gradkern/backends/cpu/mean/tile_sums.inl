@@ -130,21 +130,24 @@ class TileSums {
   /// Adds `length` adjacent numbers of each group into one pack of sums.
   void add_along(const Source& from, std::int64_t length) {
     if (length < width) return add_along_under_pack(from, static_cast<int>(length));
-    if (length < block * width) return add_along_under_block(from, static_cast<int>(length));
+    if (length <= mean_tuning::plain_blocks * block * width) {
+      const int done = add_along_plainly<memory_streams>(from, 0, static_cast<int>(length));
+      add_along_plainly<1>(from, done, static_cast<int>(length));
+      return;
+    }
 
-    const int share = from.groups / read_streams;
+    const int share = from.groups / memory_streams;
     for (int group = 0; group < share; ++group) {
-      add_streams<read_streams>(from.x + group * group_stride_, share * group_stride_, length,
-                                from.index + group * width, share * width);
+      add_streams<memory_streams>(from.x + group * group_stride_, share * group_stride_, length,
+                                  from.index + group * width, share * width);
     }
     // Each of the other groups is cut into streams.
-    const std::int64_t cut =
-        plan_.one_block ? 0 : length / (read_streams * block * width) * block * width;
-    for (int group = share * read_streams; group < from.groups; ++group) {
+    const std::int64_t cut = length / (memory_streams * block * width) * block * width;
+    for (int group = share * memory_streams; group < from.groups; ++group) {
       const T* row = from.x + group * group_stride_;
       const int index = from.index + group * width;
-      if (cut > 0) add_streams<read_streams>(row, cut, cut, index, 0);
-      add_streams<1>(row + read_streams * cut, 0, length - read_streams * cut, index, 0);
+      if (cut > 0) add_streams<memory_streams>(row, cut, cut, index, 0);
+      add_streams<1>(row + memory_streams * cut, 0, length - memory_streams * cut, index, 0);
     }
   }
 
@@ -165,24 +168,38 @@ class TileSums {
         lost[stream] = sum.lost;
       }
     }
-    const RowEnd<T> end(rest);
+    Lanes ends[Streams] = {};
+    if (rest != 0) RowEnd<T>(rest).sum(ends, x + whole, stride, scale);
 #pragma GCC unroll 4
     for (int stream = 0; stream < Streams; ++stream) {
       CompensatedSum<Lanes> sum = {rounded[stream], lost[stream]};
-      if (rest != 0) sum.add(end.sum(x + stream * stride + whole, scale));
-      add(index + stream * index_step, sum.total(), plan_.one_block);
+      if (rest != 0) sum.add(ends[stream]);
+      add(index + stream * index_step, sum.total(), false);
     }
   }
 
-  void add_along_under_block(Source from, int length) {
+  /// Takes the groups from `first` on, `Streams` at a time. Returns the first that is left over.
+  template <int Streams>
+  int add_along_plainly(Source from, int first, int length) {
     const Lanes scale = scale_;
     const bool only = plan_.one_block;
     const std::int64_t stride = group_stride_;
-    const RowEnd<T> row(length);
-    for (int group = 0; group < from.groups; ++group) {
-      prefetch_next_page(from.x + group * stride, length);
-      add(from.index + group * width, row.sum(from.x + group * stride, scale), only);
+    const int whole = length - length % (block * width);
+    const RowEnd<T> ends(length - whole);
+    const int share = (from.groups - first) / Streams;
+    for (int group = first; group < first + share; ++group) {
+      Lanes sums[Streams];
+      const T* row = from.x + group * stride;
+      ends.sum(sums, row + whole, share * stride, scale);
+      for (int i = 0; i < whole; i += block * width) {
+        add_trees<block>(sums, row + i, share * stride, width, block, scale);
+      }
+#pragma GCC unroll 4
+      for (int stream = 0; stream < Streams; ++stream) {
+        add(from.index + (group + stream * share) * width, sums[stream], only);
+      }
     }
+    return first + Streams * share;
   }
 
   void add_along_under_pack(Source from, int length) {

@@ -6,7 +6,7 @@ GRADKERN_LANE Pack<T> shuffle_lanes(Pack<T> a, Pack<T> b,
 #if defined(__clang__)
   return Pack<T>(__builtin_shufflevector(a.raw, b.raw, Source{}(Lanes)...));
 #else
-  using Indices = typename Mask<Pack<T>>::Raw;
+  using Indices = typename VectorOf<std::conditional_t<(sizeof(T) < 4), T, SignedBits<T>>>::type;
   return Pack<T>(__builtin_shuffle(
       a.raw, b.raw, Indices{std::integral_constant<int, Source{}(Lanes)>::value...}));
 #endif
