@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 SCANS = ["logcumsumexp", "logcumsumexp_and_grad"]
 MATRICES = ["eigh", "eigvalsh", "eigh_grad", "eigvalsh_grad"]
+SQUARE_ROOT = "matrix_function_and_grad"
 MEANS = ["mean", "mean_grad"]
 DIAGONALS = ["diagonal", "diagonal_grad"]
 
@@ -18,11 +19,12 @@ COMPLEXES = ["complex64", "complex128"]
 # For each family: its operations, element types and options.
 FAMILIES = {
     "logcumsumexp": (
-        [*SCANS, "logcumsumexp_grad"],
+        [*SCANS, "logcumsumexp_grad", "logcumsumexp_jvp"],
         HALVES + REALS,
         ["axis", "reverse", "masked", "wide"],
     ),
-    "eigh": (MATRICES, REALS + COMPLEXES, []),
+    "eigh": ([*MATRICES, "eigh_jvp", "eigvalsh_jvp"], REALS + COMPLEXES, []),
+    "matrix_function": ([SQUARE_ROOT], REALS + COMPLEXES, []),
     "mean": (MEANS, HALVES + REALS + COMPLEXES, ["axes"]),
     "diagonal": (DIAGONALS, ["uint8", *HALVES, *REALS, *COMPLEXES], ["offset", "axes"]),
 }
@@ -49,6 +51,10 @@ class Case:
     shape: tuple[int, ...]
     options: dict[str, str]
 
+    @property
+    def takes_eigenvectors(self) -> bool:
+        return self.family == "eigh" and self.operation not in ("eigh", "eigvalsh")
+
     def axes(self, option: str, default: range | list[int]) -> tuple[int, ...]:
         given = self.options.get(option)
         axes = [int(axis) for axis in given.split(",")] if given else default
@@ -74,6 +80,11 @@ def parse(name: str) -> Case:
     return Case(name, families[operation], operation, dtype, extents, values)
 
 
+def gradient_of(case: Case) -> Case:
+    """Of a jvp, whose target is its gradient's time. Any other case is returned as it is."""
+    return parse(case.name.replace("_jvp", "_grad"))
+
+
 def combine(operations: list[str], types: list[str], shapes: list[str]) -> list[str]:
     return [f"{op}/{dtype}/{shape}" for op in operations for dtype in types for shape in shapes]
 
@@ -93,6 +104,9 @@ def standard() -> list[str]:
     return [
         *combine(SCANS, ["float32"], scans),
         *combine(MATRICES, ["float32"], small + large),
+        *combine([SQUARE_ROOT], ["float32"], small + large[:2]),
+        *combine(["logcumsumexp_jvp"], ["float32"], scans),
+        *combine(["eigh_jvp", "eigvalsh_jvp"], ["float32"], small + large[:2]),
         *combine(MEANS, ["float32"], means + more_means),
         *combine(DIAGONALS, ["float32"], diagonals),
         *combine(SCANS, [*HALVES, "float64"], scans[:2]),
@@ -148,12 +162,14 @@ class Draw(random.Random):
             [(SCANS, self.scan), (MEANS, self.mean), (DIAGONALS, self.diagonal)]
             + 2 * [(MATRICES, self.matrices)]
         )
-        operation = self.choice(operations)
+        operation = self.choice(
+            [*operations, SQUARE_ROOT] if operations is MATRICES else operations
+        )
         types = FAMILIES[operations[0]][1]
         dtype = "float32" if self.random() < 0.4 else self.choice(types)
         shape, options = make()
         if len(shape) > 1:
-            reads_x = operation not in (MEANS[1], DIAGONALS[1], *MATRICES[2:])
+            reads_x = operation not in (MEANS[1], DIAGONALS[1], *MATRICES[2:], SQUARE_ROOT)
             options += self.sometimes(*LAYOUTS[: 1 + reads_x])[:1]
         return "/".join([operation, dtype, "x".join(map(str, shape)), *options])
 

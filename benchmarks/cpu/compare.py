@@ -187,7 +187,9 @@ def parse_arguments() -> argparse.Namespace:
     if not names:
         parser.error(f"no case matches {arguments.filter.pattern}")
     try:
-        arguments.cases = [cases.parse(name) for name in dict.fromkeys(names)]
+        named = [cases.parse(name) for name in names]
+        pairs = (each for case in named for each in (cases.gradient_of(case), case))
+        arguments.cases = list({case.name: case for case in pairs}.values())
     except ValueError as error:
         parser.error(str(error))
     variant = f"{arguments.threads}{arguments.instruction_set}"
@@ -208,6 +210,8 @@ def main() -> None:
     comparison, start = Comparison(settings), time.monotonic()
     for index, (case, record) in enumerate(results):
         contenders = [c for c in arguments.only if not (arguments.resume and c in record.seconds)]
+        if not report.row_of(case):  # its target is another case of ours
+            contenders = [name for name in contenders if name not in report.PEERS]
         if not contenders:
             continue
         if time.monotonic() - start > arguments.stop_after:

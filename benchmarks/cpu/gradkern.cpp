@@ -24,6 +24,9 @@ double logcumsumexp(gk::CpuContext& context, const Call& call) {
   const auto x = view<T>(call, 0), y = view<T>(call, 1);
   const auto dy = view<T>(call, 2), dx = view<T>(call, 3);
   const gk::LogcumsumexpOptions options{.axis = call.options[0], .reverse = call.options[1] != 0};
+  if (call.is("logcumsumexp_jvp")) {
+    return call.time([&] { gk::logcumsumexp_jvp(context, x, dy, y, options); });
+  }
   const bool forward = !call.is("logcumsumexp_grad"), backward = !call.is("logcumsumexp");
   return call.time([&] {
     if (forward) gk::logcumsumexp(context, x, y, options);
@@ -58,6 +61,7 @@ struct Matrices {
   gk::TensorView<Real> dw = view<Real>(call, 3);
   gk::TensorView<T> dv = view<T>(call, 4);
   gk::TensorView<T> da = view<T>(call, 5);
+  gk::TensorView<T> out = view<T>(call, 6);
 };
 
 template <class T>
@@ -67,13 +71,28 @@ double eigh(gk::CpuContext& context, const Call& call) {
   return call.time([&] { gk::eigvalsh(context, m.a, m.w); });
 }
 
+/// A tangent of a is in dv, and those of w and v go to dw and da.
 template <class T>
 double eigh_grad(gk::CpuContext& context, const Call& call) {
   const Matrices<T> m{call};
   if (call.is("eigh_grad")) {
     return call.time([&] { gk::eigh_grad(context, m.w, m.v, m.dw, m.dv, m.da); });
   }
+  if (call.is("eigh_jvp")) {
+    return call.time([&] { gk::eigh_jvp(context, m.w, m.v, m.dv, m.dw, m.da); });
+  }
+  if (call.is("eigvalsh_jvp"))
+    return call.time([&] { gk::eigvalsh_jvp(context, m.v, m.dv, m.dw); });
   return call.time([&] { gk::eigvalsh_grad(context, m.v, m.dw, m.da); });
+}
+
+template <class T>
+double matrix_function(gk::CpuContext& context, const Call& call) {
+  const Matrices<T> m{call};
+  return call.time([&] {
+    gk::matrix_function(context, m.a, m.out, m.w, m.v, gk::fn::Sqrt{});
+    gk::matrix_function_grad(context, m.w, m.v, m.dv, m.da, gk::fn::Sqrt{});
+  });
 }
 
 }  // namespace bench

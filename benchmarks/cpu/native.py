@@ -47,8 +47,7 @@ def native_array(array: Array) -> NativeArray:
 
 def our_libraries(case: Case) -> list[str]:
     """The last has the case's kernel. A derivative of eigh takes w and v from the first."""
-    derivative = case.family == "eigh" and case.operation not in ("eigh", "eigvalsh")
-    kernels = [case.family, *(["eigh_grad"] if derivative else [])]
+    kernels = [case.family, *(["eigh_grad"] if case.takes_eigenvectors else [])]
     return [f"gradkern_{name}_{case.dtype}" for name in kernels]
 
 
@@ -106,9 +105,9 @@ def prepare(problem: Problem, settings: Settings) -> tuple[list[Array], list[Arr
     for result in results:
         result.base.fill(0xFF)  # NaN, where the last case may have left the right answer
     for library in our_libraries(problem.case)[:-1]:
-        assert isinstance(problem, problems.Matrices)
         Kernel(library, "eigh", arguments, [], settings)(1)
-        _, _, v, _, dv, _ = arguments
+    if isinstance(problem, problems.Matrices) and problem.operation == "eigh_grad":
+        _, _, v, _, dv, *_ = arguments
         dv[...] = problem.weights * v
     return arguments, results
 

@@ -9,7 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from .problems import Array, Diagonal, Linear, Matrices, Mean, Problem, Scan
+from .problems import (
+    Array,
+    Diagonal,
+    Linear,
+    Matrices,
+    Mean,
+    Problem,
+    Scan,
+    SquareRoot,
+    square_root_and_gradient,
+)
 from .timing import Settings, UnsupportedError, Way
 
 Call = Callable[[], Any]  # returns a tuple of tensors
@@ -49,6 +59,11 @@ class Framework:
             return (x.diagonal(*problem.integers),)
         return (self.eigvalsh(x),) if problem.operation.startswith("eigvalsh") else self.eigh(x)
 
+    def square_root(self, a: Array, dout: Array) -> tuple[Array, ...]:
+        """And its gradient, which is faster by the formula than by the framework's autograd."""
+        w, v = self.eigh(a)
+        return square_root_and_gradient(w, v, dout)
+
     def cotangents(self, problem: Problem, outputs: tuple[Array, ...]) -> list[Array]:
         if isinstance(problem, Matrices):
             return [problem.dw, *(problem.weights * self.numpy(v) for v in outputs[1:])]
@@ -78,6 +93,9 @@ class Eager(Framework):
         x = problem.view(self.library, self.tensor(problem.stored))
         if problem.operation == "diagonal":  # a view would be no work
             return [lambda: (self.forward(problem, x)[0].contiguous(),)]
+        if isinstance(problem, SquareRoot):
+            dout = self.tensor(problem.direction)
+            return [lambda: self.square_root(x, dout)]
         if not problem.gradient:
             return [lambda: self.forward(problem, x)]
         x = self.variable(x)
@@ -192,6 +210,11 @@ class Jax(Framework):
         def backward(pull_back: Any, cotangents: tuple[Array, ...]) -> Any:
             return pull_back(cotangents)
 
+        def square_root(stored: Array, dout: Array) -> tuple[Array, ...]:
+            return self.square_root(problem.view(self.library, stored), dout)
+
+        if isinstance(problem, SquareRoot):
+            return self.compiled(square_root, stored, self.tensor(problem.direction))
         if not problem.gradient:
             return self.compiled(forward, stored)
         if problem.operation.endswith("_and_grad"):
@@ -211,6 +234,6 @@ class Jax(Framework):
 
     def __call__(self, problem: Problem, settings: Settings) -> list[Way]:
         (way,) = super().__call__(problem, settings)
-        if not problem.gradient or problem.dtype.kind != "c":
+        if not problem.gradient or problem.dtype.kind != "c" or isinstance(problem, SquareRoot):
             return [way]
         return [Way(way.run, lambda: [result.conj() for result in way.results()])]

@@ -115,7 +115,7 @@ class Scan(Problem):
             return arguments, [self.x], [y]
         if self.operation == "logcumsumexp_and_grad":
             return arguments, [self.x, self.x, self.dy], [y, dx]
-        return arguments, [self.x, self.dy], [dx]
+        return arguments, [self.x, self.dy], [dx if self.gradient else y]
 
     def rows(self, array: Array) -> Array:
         rows = members(array, [self.axis], array.shape[self.axis])
@@ -135,6 +135,8 @@ class Scan(Problem):
         def of_positive(part: Array) -> Array:
             with np.errstate(divide="ignore"):
                 logarithm = np.log(np.maximum(part, 0))
+            if self.operation == "logcumsumexp_jvp":
+                return np.exp(scan(x + logarithm) - y)
             return np.exp(x + scan((logarithm - y)[:, ::-1])[:, ::-1])
 
         return thin(of_positive(dy) - of_positive(-dy))
@@ -224,23 +226,38 @@ class Matrices(Problem):
         self.n, real = case.shape[-1], self.stored.real.dtype
         self.stored += adjoint(self.stored)
         self.dw = random(case.shape[:-1], real, 1)
-        if self.gradient:
+        if self.case.takes_eigenvectors:
             # No derivative's time depends on the gaps, and wide ones let results be compared.
             self.stored += np.diag(16 * np.arange(self.n, dtype=real))
-            self.weights = random(case.shape, real, 2)
+
+    @functools.cached_property
+    def weights(self) -> Array:
+        return random(self.x.shape, self.dw.dtype, 2)
+
+    @functools.cached_property
+    def direction(self) -> Array:
+        """A tangent of a, or the gradient of a function of it."""
+        matrices = random(self.x.shape, self.dtype, 3)
+        matrices += adjoint(matrices)
+        return matrices
 
     def arrays(self) -> tuple[list[Array], list[Array], list[Array]]:
         w = empty(self.dw.shape, self.dw.dtype)
-        v, dv, da = (empty(self.x.shape, self.dtype) for _ in range(3))
-        if self.gradient:
+        v, dv, da, out = (empty(self.x.shape, self.dtype) for _ in range(4))
+        if self.case.takes_eigenvectors:
             v = self.like_x()
+        if self.operation.endswith(("_jvp", "_and_grad")):
+            dv = self.direction
         read, results = {
             "eigh": ([self.x], [w, v]),
             "eigvalsh": ([self.x], [w]),
             "eigh_grad": ([w, v, self.dw, dv], [da]),
             "eigvalsh_grad": ([v, self.dw], [da]),
+            "eigh_jvp": ([w, v, dv], [self.dw, da]),
+            "eigvalsh_jvp": ([v, dv], [self.dw]),
+            "matrix_function_and_grad": ([self.x, v, dv], [w, v, out, da]),
         }[self.operation]
-        return [self.x, w, v, self.dw, dv, da], read, results
+        return [self.x, w, v, self.dw, dv, da, out], read, results
 
     def members(self, array: Array) -> Array:
         return members(array, range(self.x.ndim - 2, array.ndim), self.n**2)
@@ -249,22 +266,54 @@ class Matrices(Problem):
         first, *rest = map(self.members, results)
         if self.gradient:
             return thin(first + adjoint(first))
+        if self.operation == "eigh_jvp":  # a complex tv has a part that follows the phase rule
+            return thin(first, *map(abs, rest if self.dtype.kind == "f" else []))
         # The first column of V W V^H.
         return thin(first, *((v * (first * v[:, 0].conj())[:, None]).sum(2) for v in rest))
 
     def expected(self) -> list[list[float]]:
         a = self.members(self.x)
-        if not self.gradient:
+        if not self.case.takes_eigenvectors:
             return thin(np.linalg.eigvalsh(a), *([a[..., 0]] if self.operation == "eigh" else []))
         w, v = np.linalg.eigh(a)
+        gaps = w[:, None] - w[..., None] + np.diag(np.full(self.n, np.inf))
+        if not self.gradient:
+            m = adjoint(v) @ self.members(self.direction) @ v
+            return thin(m.diagonal(0, 1, 2).real, abs(v @ (m / gaps)))
         left = v * self.members(self.dw)[:, None]
         if self.operation == "eigh_grad":
-            gaps = w[:, None] - w[..., None] + np.diag(np.full(self.n, np.inf))
             left += v @ (adjoint(v) @ (self.members(self.weights) * v) / gaps)
         da = left @ adjoint(v)
         return thin(da + adjoint(da))
 
 
+def square_root_and_gradient(w: Array, v: Array, dout: Array) -> tuple[Array, Array]:
+    """With the fewest products, in operators that NumPy and the frameworks share."""
+    roots, v_adjoint = w**0.5, adjoint(v)
+    inner = v_adjoint @ dout @ v / (roots[..., None] + roots[..., None, :])
+    return (v * roots[..., None, :]) @ v_adjoint, v @ inner @ v_adjoint
+
+
+class SquareRoot(Matrices):
+    def __init__(self, case: Case) -> None:
+        super().__init__(case)
+        # Positive definite: the eigenvalues were within about 4 sqrt(n) of 0.
+        self.stored += np.diag(np.full(self.n, 12 + 5 * math.sqrt(self.n), self.dw.dtype))
+
+    def digest(self, *results: Array) -> list[list[float]]:
+        return thin(*map(self.members, results[-2:]))
+
+    def expected(self) -> list[list[float]]:
+        w, v = np.linalg.eigh(self.members(self.x))
+        return thin(*square_root_and_gradient(w, v, self.members(self.direction)))
+
+
 def make(case: Case) -> Problem:
-    kinds = {"logcumsumexp": Scan, "mean": Mean, "diagonal": Diagonal, "eigh": Matrices}
+    kinds = {
+        "logcumsumexp": Scan,
+        "mean": Mean,
+        "diagonal": Diagonal,
+        "eigh": Matrices,
+        "matrix_function": SquareRoot,
+    }
     return kinds[case.family](case)

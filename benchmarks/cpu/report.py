@@ -5,7 +5,7 @@ import statistics
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from .cases import HALVES, Case
+from .cases import HALVES, Case, gradient_of
 
 FRAMEWORKS = {"pytorch": "PyTorch", "jax": "JAX", "paddle": "Paddle"}
 PEERS = {**FRAMEWORKS, "eigen": "Eigen"}
@@ -21,6 +21,7 @@ TARGETS: dict[str, list[tuple[float, float]]] = {
     "eigvalsh": SOLVER_TARGETS,
     "eigh_grad": [(128, 2), (math.inf, 1.2)],
     "eigvalsh_grad": [(math.inf, 2)],
+    "matrix_function_and_grad": [(32, 8), (math.inf, 1.5)],
     "mean": [(math.inf, 2)],
     "mean_grad": [(math.inf, 2)],
     "diagonal": [(math.inf, 2)],
@@ -70,7 +71,7 @@ def row_of(case: Case) -> Row | None:
     if case.operation not in TARGETS:
         return None
     bands = TARGETS[case.operation]
-    solves = case.family == "eigh" and case.operation not in ("eigh_grad", "eigvalsh_grad")
+    solves = case.family in ("eigh", "matrix_function") and not case.takes_eigenvectors
     one_matrix = solves and math.prod(case.shape[:-2]) == 1
     band = -1 if one_matrix else [case.shape[-1] <= limit for limit, _ in bands].index(True)
     limit, target = bands[band]
@@ -200,7 +201,7 @@ def print_twins(results: Results) -> None:
 
 def twin_of(case: Case) -> tuple[str, float]:
     if case.operation.endswith("_jvp"):
-        return case.name.replace("_jvp", "_grad"), 2
+        return gradient_of(case).name, 2
     return case.name.replace(case.dtype, "float32") if case.dtype in HALVES else case.name, 1
 
 
