@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <string>
+#include <vector>
 
 #include "support/eigh_oracle.hpp"
 #include "support/make_calls.hpp"
@@ -131,6 +133,61 @@ TEST_P(Eigh, HardFamiliesAlone) {
       if (affords(n * n * 16)) check(batch(1, n, family.make));
     }
   }
+}
+
+// From these orders, the CPU's threads share every stage of one matrix.
+TEST_P(Eigh, HardFamiliesSharedByThreads) {
+  const Index n = type() == Type::float32 ? 261 : 181;
+  if (batch_of(16, n) < 16) GTEST_SKIP() << "too large for this back end";
+  const auto check_on_any_threads = [&](const Array& a) {
+    check(a);
+    expect_repeatable(eigh(a));
+    expect_repeatable(eigvalsh(a));
+  };
+  for (const std::string name : {"Wilkinson", "glued Wilkinson", "one tight cluster",
+                                 "two exact clusters", "graded downwards", "graded upwards",
+                                 "rank one", "unsorted diagonal with repeats", "Clement"}) {
+    SCOPED_TRACE(name);
+    const auto family = std::ranges::find(hard_families(), name, &Family::name);
+    ASSERT_NE(family, hard_families().end());
+    check_on_any_threads(batch(1, n, family->make));
+  }
+  for (const Real scale : {smallest_normal(type()), largest(type()) / 1024}) {
+    check_on_any_threads(batch(1, n, random_hermitian, scale));
+  }
+}
+
+// The CPU reduces a triangle of over 16 MiB in blocks. The oracle would take minutes at this order,
+// but the eigenvalues of a circulant matrix are the Fourier transform of its first column.
+TEST_P(Eigh, CirculantBeyondTheCache) {
+  const Index n = is_complex(type()) ? 1491 : 2091;
+  if (!GetParam().backend->on_host || !is_double(type()) || batch_of(1, n) == 0) {
+    GTEST_SKIP() << "only the CPU's 64-bit types get there quickly";
+  }
+  std::vector<Value> column(static_cast<std::size_t>(n));
+  std::vector<Value> roots;
+  for (Index k = 0; k < n; ++k) {
+    roots.push_back(std::polar(1.0L, 2 * std::numbers::pi_v<Real> * k / n));
+  }
+  const auto at = [n](auto& values, Index k) -> Value& {
+    return values[static_cast<std::size_t>((k + n) % n)];
+  };
+  for (Index k = 1; k <= n / 2; ++k) {
+    at(column, k) = random().normal(type());
+    at(column, -k) = std::conj(at(column, k));
+  }
+  std::vector<Real> exact;
+  for (Index frequency = 0; frequency < n; ++frequency) {
+    Value sum = 0;
+    for (Index k = 0; k < n; ++k) sum += at(column, k) * at(roots, k * frequency);
+    exact.push_back(sum.real());
+  }
+  std::ranges::sort(exact);
+  const Real bound = 8 * n * eps() * std::max(-exact.front(), exact.back());
+  const Array a =
+      Array::generate(type(), {n, n}, [&](Index k) { return at(column, k / n - k % n); });
+  expect_close("w", run(eigvalsh(a))[0],
+               [&](Index k) { return Expected{exact[static_cast<std::size_t>(k)], bound}; });
 }
 
 // Neighbours in a SIMD pack or a sub-group then deflate at different places and times.

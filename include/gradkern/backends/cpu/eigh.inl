@@ -5,6 +5,7 @@
 #include "gradkern/backends/cpu/eigh/lane_finish.inl"
 #include "gradkern/backends/cpu/eigh/batched.inl"
 #include "gradkern/backends/cpu/eigh/vector_products.inl"
+#include "gradkern/backends/cpu/eigh/hermitian_product.inl"
 #include "gradkern/backends/cpu/eigh/blocked_tridiagonal.inl"
 #include "gradkern/backends/cpu/eigh/bisection.inl"
 #include "gradkern/backends/cpu/eigh/secular.inl"
@@ -19,10 +20,12 @@
 template <class E, bool Vectors>
 bool suits_lanes(std::int64_t n, std::int64_t count) {
   const std::int64_t matrices = matrices_per_pack<E>(count);
-  if constexpr (Vectors) return n <= min<std::int64_t>(12 * matrices + 6, 80);
-  // Bisection, the alternative, takes more steps on fewer lanes for double.
-  constexpr int order_per_matrix = sizeof(LaneOf<E>) == 4 ? 32 : 64;
-  return n <= min<std::int64_t>(order_per_matrix * matrices - 20, 192);
+  constexpr bool wide = sizeof(LaneOf<E>) == 8;
+  if constexpr (Vectors)
+    return n <= min<std::int64_t>(((wide ? 10 : 8) - (is_complex<E> ? 1 : 0)) * matrices, 80);
+  constexpr std::int64_t max_order = 160;
+  return n <= max_order &&
+         (matrices == width_of<E> || n <= (wide ? 4 : 2) * matrices * matrices + 4);
 }
 
 template <class T, bool Vectors>

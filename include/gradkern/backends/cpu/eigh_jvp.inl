@@ -40,7 +40,7 @@ void differentiate_matrix(const EigvalshJvpProblem<T>& problem, std::int64_t mat
   read_direction(team, n, arrays, as_entries(problem.v).at(at[problem.V]),
                  as_entries(problem.ta).at(at[problem.TA]));
   // A triangle of blocks. Eight of them a side leave 9/16 of the work.
-  const auto block = static_cast<int>(round_up(ceil_div(n, 8), tile_rows<E>));
+  const auto block = static_cast<int>(round_up(ceil_div(n, 8), 2 * width_of<E>));
   for (int top = 0; top < n; top += block) {
     const int rows = min(block, n - top);
     for (int j = top; j < top + rows; ++j) {
@@ -48,7 +48,7 @@ void differentiate_matrix(const EigvalshJvpProblem<T>& problem, std::int64_t mat
         store_entries(arrays.first[j] + i, load_entries(arrays.first[j] + i) * Pack<R>(0.5));
       }
     }
-    multiply<E>(team, {rows, n, top + rows, arrays.first.from(top, 0).view(), arrays.v.as_const(),
+    multiply<E>(team, {rows, n, top + rows, arrays.first.from(top, 0), arrays.v,
                        arrays.second.from(top, 0)});
   }
   const R factor = 2 * product_headroom<R>(n);
@@ -123,6 +123,16 @@ void differentiate_lanes(const EighJvpProblem<T>& problem, std::int64_t first,
                  status::repeated_eigenvalue);
 }
 
+/// `keep_pivot_real` for columns that are padded to whole packs.
+template <class E>
+GRADKERN_LANE void keep_column_pivot_real(int n, const E* v, E* tangent) {
+  const int pivot = find_pivot(n, v);
+  const Packed<E> turn = broadcast_entry(phase_tangent(v[pivot], tangent[pivot]));
+  for (int i = 0; i < n; i += width_of<E>) {
+    store_entries(tangent + i, mul_add(load_entries(v + i), turn, load_entries(tangent + i)));
+  }
+}
+
 /// Turns column j of M into that of K. Returns false, with NaN in it, if it doesn't exist.
 template <class E, class R>
 GRADKERN_LANE bool couple_column(int n, E* column, int j, const R* w, R half_broadening) {
@@ -152,7 +162,7 @@ void differentiate_matrix(const EighJvpProblem<T>& problem, std::int64_t matrix,
   const R factor = select(finite, product_headroom<R>(n), Limits<R>::nan);
 
   const Columns<E> m = arrays.first;  // then K
-  write_hermitian(team, n, m.writable(), m);
+  mirror_upper(team, n, m);
   std::atomic<bool> split = false;
   for_each_strip(team, n, [&](int first, int columns) {
     for (int j = first; j < first + columns; ++j) {
@@ -161,10 +171,10 @@ void differentiate_matrix(const EighJvpProblem<T>& problem, std::int64_t matrix,
     }
   });
   const Columns<E> tv = arrays.second;
-  multiply<E>(team, {n, n, n, arrays.v.view(), m.as_const(), tv});
+  multiply<E>(team, {n, n, n, arrays.v, m, tv});
   for_each_strip(team, n, [&](int first, int columns) {
     if constexpr (is_complex<E>) {
-      for (int j = first; j < first + columns; ++j) keep_pivot_real(n, arrays.v[j], tv[j], 1);
+      for (int j = first; j < first + columns; ++j) keep_column_pivot_real(n, arrays.v[j], tv[j]);
     }
     copy_block(n, columns, block_at(as_entries(problem.tv).at(at[problem.TV]), 0, first),
                tv.from(0, first).view(), false, factor);

@@ -143,10 +143,8 @@ void differentiate_matrix(const MatrixFunctionGradProblem<T, F>& problem, std::i
   }
   if (!inside) return fill_with_nan(n, n, da);
 
-  write_hermitian(team, n, arrays.first.writable(), arrays.first);
-  copy_matrix(team, n, arrays.v, v.transposed());
-  from_eigenbasis(team, n, arrays);
-  write_hermitian(team, n, da, arrays.first, product_headroom<R>(n));
+  mirror_upper(team, n, arrays.first);
+  from_eigenbasis(team, n, da, v, arrays, product_headroom<R>(n));
 }
 
 template <class T, class F>

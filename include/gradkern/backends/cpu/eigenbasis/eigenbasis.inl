@@ -17,11 +17,13 @@ GRADKERN_LANE void at_pivot(int n, const E* v, std::int64_t stride, Mask<LaneOf<
   }
 }
 
-/// Lanes win until their three matrices outgrow the level-2 cache, and sooner if some are empty.
+/// Lanes win until a matrix's own rows fill a product's tiles, and much sooner if some are empty.
+/// Complex matrices have more to do between the products. The numbers are measured, with AVX2.
 template <class E>
 bool gradient_suits_lanes(std::int64_t n, std::int64_t count) {
-  constexpr int max_order = 56;
-  return n <= 4 + (max_order - 4) * matrices_per_pack<E>(count) / width_of<E>;
+  constexpr int max_order = is_complex<E> ? 48 : sizeof(E) == 4 ? 30 : 20;
+  const std::int64_t matrices = matrices_per_pack<E>(count);
+  return n <= 4 + (max_order - 4) * matrices * matrices / (width_of<E> * width_of<E>);
 }
 
 /// Calls the problem's `differentiate_lanes` or `differentiate_matrix`. Its work is `halves` of a

@@ -14,51 +14,73 @@ struct GradientArrays {
   Columns<E> first;
   Columns<E> second;
   LaneOf<E>* w;
-  /// A number for each eigenvalue: f(w), or the largest part in its column of dv.
+  /// A number for each eigenvalue: f(w) or dw.
   LaneOf<E>* per_column;
 };
 
-/// The upper triangle of x diag(weights) V^H, where `v_rows` is V transposed.
+/// `matrix`, or a copy in `spare` if a product would be slow to read that as its B.
 template <class E>
-void multiply_by_adjoint_v(const Team& team, int n, Columns<E> result, StridedMatrix<const E> x,
-                           StridedVector<const LaneOf<E>> weights, Columns<const E> v_rows) {
+GRADKERN_LANE StridedMatrix<const E> as_right_factor(const Team& team, int n,
+                                                     StridedMatrix<const E> matrix,
+                                                     Columns<E> spare) {
+  const std::int64_t reach = matrix.row_stride * n * static_cast<int>(sizeof(E));
+  // A small matrix stays in the level-1 cache, and is read as fast along its rows.
+  if (matrix.row_stride == 1 || max(reach, -reach) <= 32 << 10) return matrix;
+  copy_matrix(team, n, spare, matrix);
+  return spare;
+}
+
+/// to = factor X diag(weights) V^H, which is known to be Hermitian. Overwrites `arrays.v` and
+/// `arrays.first`. Returns whether the result was finite before the factor.
+template <class E>
+bool multiply_by_adjoint_v(const Team& team, int n, StridedMatrix<E> to, StridedMatrix<const E> x,
+                           StridedVector<const LaneOf<E>> weights, StridedMatrix<const E> v,
+                           const GradientArrays<E>& arrays, LaneOf<E> factor = 1) {
+  // The transpose is the conjugate, so either order of the result is written down its columns.
+  const bool transposed = to.row_stride != 1;
+  if (transposed) to = to.transposed();
+  const bool in_place = to.row_stride == 1 && factor == 1;
+  const Columns<E> result = in_place ? Columns<E>{to.data, to.column_stride} : arrays.first;
   multiply<E>(team, {.rows = n,
                      .columns = n,
                      .depth = n,
                      .a = x,
-                     .b = v_rows,
+                     .b = as_right_factor(team, n, v.transposed(), arrays.v),
                      .c = result,
-                     .conjugate_b = true,
+                     .conjugate_a = transposed,
+                     .conjugate_b = !transposed,
                      .upper = true,
                      .weights = weights});
-}
-
-/// Writes `factor` times the Hermitian matrix that has the upper triangle of `upper`, which may be
-/// `to` if the factor is 1.
-template <class E>
-void write_hermitian(const Team& team, int n, StridedMatrix<E> to, Columns<E> upper,
-                     LaneOf<E> factor = 1) {
-  for_each_strip(team, n, [&](int first, int columns) {
-    for (int column = first; column < first + columns; ++column) {
-      for (int row = first; row < column; ++row) upper[row][column] = conj(upper[column][row]);
-      upper[column][column] = make_entry<E>(real(upper[column][column]));
-    }
-    const StridedMatrix<const E> strip = upper.from(0, first).view();
-    copy_block(first + columns, columns, block_at(to.transposed(), 0, first), strip, true, factor);
-    copy_block(first, columns, block_at(to, 0, first), strip, false, factor);
-  });
-}
-
-/// Of the whole matrix, or of its upper triangle.
-template <class E>
-bool is_finite_matrix(const Team& team, int n, Columns<E> matrix, bool upper) {
-  std::atomic<bool> finite = true;
-  for_each_strip(team, n, [&](int first, int columns) {
-    for (int j = first; j < first + columns; ++j) {
-      if (is_nan(largest_in(matrix[j], upper ? j + 1 : n))) finite = false;
-    }
-  });
+  const bool finite = mirror_upper(team, n, result);
+  if (!in_place) write_matrix(team, n, to, result, factor);
   return finite;
+}
+
+/// Makes the Hermitian matrix whose entries from row i of column j are `combine(i, j, those of
+/// from, those of its transpose)`. The padding of its columns is made from zeros.
+template <class E, class Combine>
+GRADKERN_LANE void combine_with_transpose(const Team& team, int n, Columns<E> to, Columns<E> from,
+                                          const Combine& combine) {
+  const std::int64_t padding = round_up(n, width_of<E>) - n;
+  for_each_strip(team, n, [&](int first, int columns) {
+    const int rows = first + columns;
+    const Columns<E> strip = to.from(0, first);
+    for (int j = first; padding > 0 && j < rows; ++j) {
+      clear_entries(to[j] + n, padding);
+      if (rows == n) clear_entries(from[j] + n, padding);
+    }
+    copy_block(rows, columns, strip.writable(), from.from(first, 0).view().transposed());
+    const Combine own = combine;  // which the stores can't change
+    for (int j = first; j < rows; ++j) {
+      E* const column = to[j];
+      const E* const original = from[j];
+      for (int i = 0; i < rows; i += width_of<E>) {
+        store_entries(column + i, own(i, j, load_entries(original + i), load_entries(column + i)));
+      }
+    }
+    if (first > 0)
+      copy_block(columns, first, to.from(first, 0).writable(), strip.view().transposed(), true);
+  });
 }
 
 /// Copies the eigenvalues, padded to whole packs with the first. Returns whether they are finite.
@@ -74,18 +96,13 @@ void read_direction(const Team& team, int n, const GradientArrays<E>& arrays,
                     StridedMatrix<const E> v, StridedMatrix<const E> x) {
   const auto headroom = product_headroom<LaneOf<E>>(n);
   copy_matrix(team, n, arrays.v, v);
-  copy_matrix(team, n, arrays.first, x);
-  copy_matrix(team, n, arrays.second, x.transposed());
-  for_each_strip(team, n, [&](int first, int columns) {
-    for (int j = first; j < first + columns; ++j) {
-      E* const column = arrays.first[j];
-      const E* const row = arrays.second[j];
-      for (int i = 0; i < n; i += width_of<E>) {
-        store_entries(column + i,
-                      hermitian_part(load_entries(column + i), load_entries(row + i), headroom));
-      }
-    }
-  });
+  // X^H has the same Hermitian part, and may be quicker to read.
+  const bool adjoint = x.row_stride != 1;
+  copy_matrix(team, n, arrays.second, adjoint ? x.transposed() : x, adjoint);
+  combine_with_transpose(team, n, arrays.first, arrays.second,
+                         [headroom](int /*i*/, int /*j*/, Packed<E> x_ij, Packed<E> x_ji) {
+                           return hermitian_part(x_ij, x_ji, headroom);
+                         });
 }
 
 /// Replaces the Hermitian H in `arrays.first` with the upper triangle of V^H H V. Returns whether
@@ -93,12 +110,12 @@ void read_direction(const Team& team, int n, const GradientArrays<E>& arrays,
 template <class E>
 bool to_eigenbasis(const Team& team, int n, const GradientArrays<E>& arrays) {
   const Columns<E> m = arrays.first;
-  multiply<E>(team, {n, n, n, m.view(), arrays.v.as_const(), arrays.second});
+  multiply<E>(team, {n, n, n, m, arrays.v, arrays.second});
   multiply<E>(team, {.rows = n,
                      .columns = n,
                      .depth = n,
                      .a = arrays.v.view().transposed(),
-                     .b = arrays.second.as_const(),
+                     .b = arrays.second,
                      .c = m,
                      .conjugate_a = true,
                      .upper = true});
@@ -107,11 +124,11 @@ bool to_eigenbasis(const Team& team, int n, const GradientArrays<E>& arrays) {
   return finite;
 }
 
-/// Replaces the Hermitian K in `arrays.first` with the upper triangle of V K V^H, given V
-/// transposed.
+/// to = factor V K V^H for the Hermitian K in `arrays.first`. Overwrites the three matrices, and
+/// returns whether the result was finite before the factor.
 template <class E>
-void from_eigenbasis(const Team& team, int n, const GradientArrays<E>& arrays) {
-  multiply<E>(team,
-              {n, n, n, arrays.v.view().transposed(), arrays.first.as_const(), arrays.second});
-  multiply_by_adjoint_v<E>(team, n, arrays.first, arrays.second.view(), {}, arrays.v.as_const());
+bool from_eigenbasis(const Team& team, int n, StridedMatrix<E> to, StridedMatrix<const E> v,
+                     const GradientArrays<E>& arrays, LaneOf<E> factor) {
+  multiply<E>(team, {n, n, n, v, arrays.first, arrays.second});
+  return multiply_by_adjoint_v<E>(team, n, to, arrays.second, {}, v, arrays, factor);
 }

@@ -6,8 +6,8 @@ class BackTransform {
  public:
   BackTransform(Arena& arena, int n)
       : n_(n),
-        // Larger blocks make better products, but W costs more, on one thread.
-        block_(n < 384 ? 32 : 64),
+        // Larger blocks make better products, but more of U is zeros and W costs more.
+        block_(n < 160 ? 16 : 32),
         overlaps_(Columns<E>::take(arena, block_, block_)),
         w_(Columns<E>::take(arena, n, block_)),
         projections_(Columns<E>::take(arena, block_, n)) {}
@@ -28,8 +28,8 @@ class BackTransform {
       multiply<E>(team, {.rows = rows,
                          .columns = n_,
                          .depth = count,
-                         .a = w_.view(),
-                         .b = projections_.as_const(),
+                         .a = w_,
+                         .b = projections_,
                          .c = x,
                          .update = Update::subtract});
     }
@@ -43,7 +43,7 @@ class BackTransform {
                        .columns = x_columns,
                        .depth = rows,
                        .a = u.view().transposed(),
-                       .b = x.as_const(),
+                       .b = x,
                        .c = result,
                        .conjugate_a = true});
   }

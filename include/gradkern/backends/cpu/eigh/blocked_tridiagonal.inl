@@ -1,8 +1,14 @@
 // Reduces one large Hermitian matrix to real tridiagonal form. As in lane_tridiagonal.inl, the
 // upper triangle is reduced from its last column.
+//
+// Each column takes a pass over the triangle, for a matrix-vector product. While the triangle is
+// large, that pass only reads, and reflections are put off and applied in blocks. Then each pass
+// also applies the reflection before it, which is the same arithmetic with less overhead.
 
-/// Reflections that are put off and applied to the matrix as one product. More would speed up that
-/// product, but each column must first catch up with them on one thread.
+/// A triangle that is likely to stay in the last-level cache, so that writing it costs little.
+inline constexpr std::int64_t max_rewritten_bytes = 16 << 20;
+/// The reflections in a block. More would speed up the product that applies them, but each column
+/// must first catch up with them on one thread.
 inline constexpr int deferred_reflections = 16;
 /// The most pieces that threads divide a matrix-vector product into.
 inline constexpr int max_vector_pieces = 16;
@@ -18,7 +24,6 @@ class BlockedReduction {
         a_(Columns<E>::take(arena, padded_, round_up(n, column_group))),
         taus_(arena.take<E>(n)),
         deferred_(Columns<E>::take(arena, padded_, 2 * deferred_reflections)),
-        partners_(Columns<E>::take(arena, 2 * deferred_reflections, n)),
         pieces_(Columns<E>::take(arena, padded_, max_vector_pieces)) {}
 
   /// After `reduce`, column i holds the u of the reflector with `taus()[i]`, for i from 1.
@@ -31,37 +36,51 @@ class BlockedReduction {
     R* const largest = as_parts(pieces_[0]);
     clear_entries(a_[n_], (round_up(n_, column_group) - n_) * a_.stride);
     for_each_strip(team, n_, [&](int first, int columns) {
+      const auto entries = static_cast<int>(columns * a_.stride);
+      clear_entries(a_[first], entries);
       copy_block(first, columns, a_.from(0, first).writable(), block_at(upper, 0, first),
                  !conjugate);
+      const R sign = imaginary_sign<R>(!conjugate);
       for (int column = first; column < first + columns; ++column) {
-        clear_entries(a_[column] + column, padded_ - column);
-        copy_block(column + 1 - first, 1, a_.from(first, column).writable(),
-                   block_at(upper, first, column), !conjugate);
-        a_[column][column] = make_entry<E>(real(a_[column][column]));
-        largest[column] = largest_in(a_[column], column + 1);
+        for (int row = first; row < column; ++row) {
+          a_[column][row] = scale_parts(read_entry(&upper(row, column)), R{1}, sign);
+        }
+        a_[column][column] = make_entry<E>(*as_parts(&upper(column, column)));
       }
+      largest[first / strip_columns] = largest_in(a_[first], entries);
     });
-    return largest_in(largest, n_);
+    return largest_in(largest, static_cast<int>(ceil_div(n_, strip_columns)));
   }
 
   /// `off_diagonal[i]` joins rows i and i + 1, and its last entry is 0.
   void reduce(const Team& team, R scale, R* diagonal, R* off_diagonal) const {
     for_each_strip(team, n_, [&](int first, int columns) {
       for (int column = first; column < first + columns; ++column) {
-        scale_vector(column + 1, a_[column], make_entry<E>(scale));
+        scale_vector((column + 1) * parts_of<E>, as_parts(a_[column]), scale);
       }
     });
     off_diagonal[n_ - 1] = 0;
-    for (int size = n_; size > 1;) {
-      const int count = min(deferred_reflections, size - 1);
-      for (int done = 0; done < count; ++done) {
-        const int column = --size;
-        catch_up(column, done);
-        diagonal[column] = real(a_[column][column]);
-        off_diagonal[column - 1] = make_column_reflector(column);
-        defer_reflection(team, column, done);
+    int size = n_;
+    while (std::int64_t{size} * size * static_cast<int>(sizeof(E)) / 2 > max_rewritten_bytes) {
+      for (int done = 0; done < deferred_reflections; ++done) {
+        E* const u = deferred(done + 1)[0];
+        E* const q = deferred(done)[2 * done];
+        catch_up(--size, deferred(done), done);
+        make_column_reflector(size, u, diagonal, off_diagonal);
+        multiply_by_matrix(team, size, {a_, u, pieces_[0], nullptr, nullptr}, q);
+        correct_for_deferred(size, done, u, q);
+        finish_reflection(size, u, q);
       }
-      apply_deferred(team, size, count);
+      apply_deferred(team, size);
+    }
+    Columns<E> previous = deferred_;
+    Columns<E> next = deferred_.from(0, 2);
+    clear_entries(previous[0], 2 * previous.stride);
+    for (catch_up(--size, previous, 1); size > 0; catch_up(--size, previous, 1)) {
+      make_column_reflector(size, next[0], diagonal, off_diagonal);
+      multiply_by_matrix(team, size, {a_, next[0], pieces_[0], previous[0], previous[1]}, next[1]);
+      finish_reflection(size, next[0], next[1]);
+      std::swap(previous, next);
     }
     diagonal[0] = real(a_[0][0]);
   }
@@ -71,81 +90,111 @@ class BlockedReduction {
   // from the middle of deferred_ and the q right, so reversing the columns pairs them up.
   Columns<E> deferred(int count) const { return deferred_.from(0, deferred_reflections - count); }
 
-  void catch_up(int column, int done) const {
+  /// Applies `count` reflections, arranged like the deferred ones, to one column.
+  void catch_up(int column, Columns<E> reflections, int count) const {
     E weights[2 * deferred_reflections];
-    for (int k = 0; k < 2 * done; ++k) weights[k] = conj(deferred(done)[2 * done - 1 - k][column]);
-    subtract_combination(column + 1, a_[column], deferred(done), weights, 2 * done);
+    for (int k = 0; k < 2 * count; ++k) weights[k] = conj(reflections[2 * count - 1 - k][column]);
+    subtract_combination(column + 1, a_[column], reflections, weights, 2 * count);
   }
 
-  /// Returns the off-diagonal entry that is left.
-  R make_column_reflector(int column) const {
-    E* const u = a_[column];
-    const E head = u[column - 1];
-    clear_entries(u + column - 1, padded_ - column + 1);
-    E tail_squared;
-    project(column, &tail_squared, a_.from(0, column), u, 1);
-    const Reflector<E> reflector = make_reflector(head, real(tail_squared));
-    scale_vector(column, u, reflector.tail_scale);
-    u[column - 1] = make_entry<E>(1);
+  /// Writes `u`, and the column's entries of the tridiagonal matrix.
+  [[gnu::noinline]] void make_column_reflector(int column, E* u, R* diagonal,
+                                               R* off_diagonal) const {
+    const E* const entries = a_[column];
+    const int tail = column - 1;
+    Pack<R> squares(0);
+    for (int row = 0; row < tail; row += entries_per_pack<E>) {
+      const Pack<R> parts = keep_first<E>(tail - row, load(as_parts(entries + row)));
+      squares = mul_add(parts, parts, squares);
+    }
+    const Reflector<E> reflector = make_reflector(entries[tail], reduce_add(squares));
+    diagonal[column] = real(entries[column]);
+    off_diagonal[tail] = reflector.beta;
     taus_[column] = reflector.tau;
-    return reflector.beta;
+    Factor<E> scale;
+    scale.set(reflector.tail_scale);
+    const int rows = rows_reached<E>(column);
+    for (int row = 0; row < rows; row += entries_per_pack<E>) {
+      const Pack<R> scaled = keep_first<E>(tail - row, scale.times(load(as_parts(entries + row))));
+      const auto head = lane_indices<SignedBits<R>>() == (tail - row) * parts_of<E>;
+      store(as_parts(u + row), select(head, Pack<R>(1), scaled));
+    }
   }
 
-  void defer_reflection(const Team& team, int size, int done) const {
-    const E* const u = a_[size];
-    E* const q = deferred(done)[2 * done];
-    copy_entries(deferred(done + 1)[0], u, padded_);
-    multiply_by_stale_matrix(team, size, u, q);
+  /// p = A x on the leading `size` rows and columns. Its pieces have equal areas, and depend on
+  /// `size` alone.
+  [[gnu::noinline]] void multiply_by_matrix(const Team& team, int size,
+                                            const HermitianProduct<E>& product, E* p) const {
+    // A pack takes about two cycles, and a piece must be worth handing to another core.
+    // Each also costs a vector to add up, so they grow slower than the work.
+    const std::int64_t cycles = std::int64_t{size} * size / entries_per_pack<E>;
+    int pieces = 1;
+    for (std::int64_t enough = 8'000; pieces < max_vector_pieces && cycles >= enough; enough *= 4) {
+      pieces *= 2;
+    }
+    // From the right, so that the calling thread has the column that comes next in its cache.
+    const auto edge = [&](int piece) {
+      constexpr int group = hermitian_group<E>;
+      const int columns =
+          piece == 0 ? size : static_cast<int>(size * sqrt(1 - 1.0 * piece / pieces));
+      return (columns + group - 1) / group * group;
+    };
+    const auto add_piece = [&](int piece, const Team& /*alone*/) {
+      E* const sums = piece == 0 ? p : pieces_[piece];
+      clear_entries(sums, rows_reached<E>(edge(piece)));
+      product.add_columns(piece + 1 == pieces ? 0 : edge(piece + 1), edge(piece), sums);
+    };
+    if (pieces == 1) {
+      add_piece(0, team);
+    } else {
+      team.for_each(pieces, 2 * cycles, add_piece);
+    }
+    for (int piece = 0; piece < pieces; ++piece) {
+      const E* const sums = pieces_[piece];
+      const int rows = edge(piece);
+      for (int row = 0; row < rows; row += entries_per_pack<E>) {
+        store(as_parts(p + row), load(as_parts(p + row)) + load(as_parts(sums + row)));
+      }
+    }
+  }
 
+  /// Takes from p = A u the share of the reflections that A has yet to see.
+  void correct_for_deferred(int size, int done, const E* u, E* p) const {
     E weights[2 * deferred_reflections];
     project(size, weights, deferred(done), u, 2 * done);
     for (int k = 0; k < done; ++k) std::swap(weights[k], weights[2 * done - 1 - k]);
-    subtract_combination(size, q, deferred(done), weights, 2 * done);
-    clear_entries(q + size, padded_ - size);
-
-    scale_vector(size, q, taus_[size]);
-    project(size, weights, deferred(done).from(0, 2 * done), u, 1);
-    weights[0] = make_entry<E>(-reflection_correction(taus_[size], weights[0]));
-    subtract_combination(size, q, a_.from(0, size), weights, 1);
+    subtract_combination(size, p, deferred(done), weights, 2 * done);
   }
 
-  /// p = A u on the leading `size` rows and columns. This reads the whole triangle for each column,
-  /// so it takes most of the time. Its pieces have equal areas, and depend on `size` alone.
-  void multiply_by_stale_matrix(const Team& team, int size, const E* u, E* p) const {
-    // A core reads about a pack in a cycle, and a piece must be worth handing to another.
-    // Each also costs a vector to add up, so they grow slower than the work.
-    const std::int64_t cycles = std::int64_t{size} * size * parts_of<E> / (2 * width_of<E>);
-    int pieces = 1;
-    for (std::int64_t enough = 8'000; pieces < max_vector_pieces && cycles >= enough; enough *= 3) {
-      pieces *= 2;
+  /// Turns A u into `q`, and keeps `u` in the column that it came from.
+  [[gnu::noinline]] void finish_reflection(int size, const E* u, E* q) const {
+    const int rows = rows_reached<E>(size);
+    E* const column = a_[size];
+    Factor<E> tau;
+    tau.set(taus_[size]);
+    DotProduct<E> p_dot_u{0, 0};
+    for (int row = 0; row < rows; row += entries_per_pack<E>) {
+      const Pack<R> p = keep_first<E>(size - row, tau.times(load(as_parts(q + row))));
+      p_dot_u.add(p, load(as_parts(u + row)));
+      store(as_parts(q + row), p);
     }
-    const auto edge = [&](int piece) {
-      const double share = sqrt(static_cast<double>(piece) / pieces);
-      return static_cast<int>(round_up(static_cast<int>(size * share), column_group));
-    };
-    // The last piece reaches every row, so it sums into p.
-    team.for_each(pieces, cycles, [&](int piece, const Team& /*alone*/) {
-      E* const sum = piece + 1 == pieces ? p : pieces_[piece];
-      clear_entries(sum, round_up(size, max(width_of<E>, column_group)));
-      const int end = edge(piece + 1);
-      for (int first = edge(piece); first < end; first += column_group) {
-        add_column_group(a_, first, u, sum);
-      }
-    });
-    E minus_ones[max_vector_pieces];
-    for (int piece = 0; piece + 1 < pieces; ++piece) minus_ones[piece] = make_entry<E>(-1);
-    subtract_combination(size, p, pieces_, minus_ones, pieces - 1);
+    const Pack<R> correction(reflection_correction(taus_[size], p_dot_u.total()));
+    for (int row = 0; row < rows; row += entries_per_pack<E>) {
+      const Pack<R> along = load(as_parts(u + row));
+      store(as_parts(q + row), mul_add(along, correction, load(as_parts(q + row))));
+      store(as_parts(column + row), along);
+    }
+    clear_entries(column + rows, padded_ - rows);
   }
 
-  void apply_deferred(const Team& team, int size, int count) const {
-    const StridedMatrix<const E> reversed_rows{deferred(count)[2 * count - 1], -deferred_.stride,
-                                               1};
-    copy_block(2 * count, size, partners_.writable(), reversed_rows);
+  void apply_deferred(const Team& team, int size) const {
+    constexpr int count = deferred_reflections;
+    const StridedMatrix<const E> partners{deferred_[2 * count - 1], -deferred_.stride, 1};
     multiply<E>(team, {.rows = size,
                        .columns = size,
                        .depth = 2 * count,
-                       .a = deferred(count).view(),
-                       .b = partners_.as_const(),
+                       .a = deferred_,
+                       .b = partners,
                        .c = a_,
                        .update = Update::subtract,
                        .conjugate_b = true,
@@ -157,6 +206,6 @@ class BlockedReduction {
   Columns<E> a_;
   E* taus_;
   Columns<E> deferred_;
-  Columns<E> partners_;
+  /// The `dots` of a product, and the `sums` of each of its pieces but the first.
   Columns<E> pieces_;
 };

@@ -4,13 +4,14 @@
 template <class R>
 class DivideAndConquer {
   static constexpr int width = Pack<R>::width;
-  /// Up to this order, QL sweeps in lanes are faster than another level of merges.
-  static constexpr int max_leaf = 16;
+  /// Up to this order, QL sweeps in lanes are faster than another level of merges. A small matrix
+  /// has lanes to spare for more leaves.
+  static int max_leaf(int n) { return n <= 32 ? 8 : 16; }
 
  public:
   DivideAndConquer(Arena& arena, int n)
       : n_(n),
-        leaves_(static_cast<int>(std::bit_ceil(static_cast<unsigned>(ceil_div(n, max_leaf))))),
+        leaves_(static_cast<int>(std::bit_ceil(static_cast<unsigned>(ceil_div(n, max_leaf(n)))))),
         vectors_(Columns<R>::take(arena, n, n)),
         spare_(Columns<R>::take(arena, n, 2 * std::int64_t{n})),
         reals_(Columns<R>::take(arena, n + leaves_ * width, MergeArrays<R>::real_arrays)),

@@ -59,22 +59,10 @@ class LargeEigenvectors {
 
  private:
   void fix_pivot(E* vector) const {
-    constexpr int width = width_of<E>;
-    clear_entries(vector + n_, round_up(n_, width) - n_);
-    Pack<R> largest(0);
-    for (int row = 0; row < n_; row += width) {
-      largest = max(largest, squared_magnitude(load_entries(vector + row)));
-    }
-    const R threshold = reduce_max(largest) * pivot_share<R>;
-    for (int row = 0; row < n_; row += width) {
-      const unsigned candidates =
-          lane_bits(squared_magnitude(load_entries(vector + row)) >= threshold);
-      if (candidates == 0) continue;
-      E& pivot = vector[row + std::countr_zero(candidates)];
-      scale_vector(n_, vector, pivot_phase(pivot));
-      pivot = make_entry<E>(real(pivot));
-      return;
-    }
+    clear_entries(vector + n_, round_up(n_, width_of<E>) - n_);
+    E& pivot = vector[find_pivot(n_, vector)];
+    scale_vector(n_, vector, pivot_phase(pivot));
+    pivot = make_entry<E>(real(pivot));
   }
 
   int n_;
@@ -100,7 +88,7 @@ void solve_large(const EighProblem<T, Vectors>& problem, std::int64_t matrix, co
     }
     if (code != status::ok) fill_with_nan(n, n, v);
   } else if (code == status::ok) {
-    bisect_eigenvalues(team, n, reduced.diagonal, reduced.off_diagonal, reduced.ascending);
+    Bisection<R>(arena, n).solve(team, reduced.diagonal, reduced.off_diagonal, reduced.ascending);
   }
   const StridedVector<R> w = problem.w.at(at[problem.W]);
   for (int i = 0; i < n; ++i) {
@@ -113,8 +101,8 @@ template <class T, bool Vectors>
 void solve_one_by_one(const CpuContext& context, const EighProblem<T, Vectors>& problem) {
   using E = Entry<T>;
   const auto n = static_cast<int>(problem.n);
-  std::size_t bytes = Arena::measure<ReducedMatrix<E>>(n);
-  if constexpr (Vectors) bytes += Arena::measure<LargeEigenvectors<E>>(n);
+  using Solver = std::conditional_t<Vectors, LargeEigenvectors<E>, Bisection<Real<T>>>;
+  const std::size_t bytes = Arena::measure<ReducedMatrix<E>>(n) + Arena::measure<Solver>(n);
   for_each_matrix(context, problem.batch.count,
                   product_cycles<E>(n, n, Vectors ? 3 * n + 400 : n + 400), bytes,
                   [&](std::int64_t matrix, const Team& team, Arena arena) {

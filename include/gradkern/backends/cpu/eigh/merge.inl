@@ -178,8 +178,8 @@ class Merge {
     multiply<R>(team, {.rows = rows,
                        .columns = equation_.count,
                        .depth = depth,
-                       .a = arrays_.kept_vectors.from(first_row, first_kept).view(),
-                       .b = arrays_.secular_vectors.from(first_kept, 0).as_const(),
+                       .a = arrays_.kept_vectors.from(first_row, first_kept),
+                       .b = arrays_.secular_vectors.from(first_kept, 0),
                        .c = result});
   }
 

@@ -19,9 +19,9 @@ struct SecularSide {
   Pack<R> value;
   Pack<R> slope;
 
-  GRADKERN_LANE void add(Mask<Pack<R>> on_this_side, R weight, Pack<R> distance) {
-    const Pack<R> ratio = select(on_this_side, weight / distance, Pack<R>(0));
-    value = mul_add(ratio, Pack<R>(weight), value);
+  /// `ratio` is the weight over the distance to its pole.
+  GRADKERN_LANE void add(Pack<R> weight, Pack<R> ratio) {
+    value = mul_add(ratio, weight, value);
     slope = mul_add(ratio, ratio, slope);
   }
 };
@@ -52,6 +52,7 @@ bool find_secular_roots(const SecularEquation<R>& equation, int first, R reach) 
   // Five steps are usual. This many would do even if each only halved the offset.
   constexpr int max_steps = 6 * Limits<R>::mantissa_width;
   const R* const poles = equation.poles;
+  const R* const weights = equation.weights;
   const int count = equation.count;
   const Pack<R> index = lane_indices<R>() + first;
   const Mask<Pack<R>> interior = index < count - 1;
@@ -64,16 +65,19 @@ bool find_secular_roots(const SecularEquation<R>& equation, int first, R reach) 
   Mask<Pack<R>> done = index >= count;
 
   for (int step = 0; step < max_steps && !all(done); ++step) {
-    // Each side is summed towards the root, small terms first.
+    // Each side is summed towards the roots, small terms first.
     SecularSide<R> below{0, 0};
     SecularSide<R> above{0, 0};
-    Pack<R> place(0);
-    for (int j = 0; j < min(first + Pack<R>::width, count); ++j, place += 1) {
-      below.add(place <= index, equation.weights[j], (poles[j] - origin) - offset);
-    }
-    place = count - 1;
-    for (int j = count - 1; j > first; --j, place -= 1) {
-      above.add(place > index, equation.weights[j], (poles[j] - origin) - offset);
+    const int end = min(first + Pack<R>::width, count);
+    for (int j = 0; j < first; ++j)
+      below.add(weights[j], weights[j] / ((poles[j] - origin) - offset));
+    for (int j = count - 1; j >= end; --j)
+      above.add(weights[j], weights[j] / ((poles[j] - origin) - offset));
+    Pack<R> place(first);
+    for (int j = first; j < end; ++j, place += 1) {
+      const Pack<R> ratio = weights[j] / ((poles[j] - origin) - offset);
+      below.add(weights[j], select(place <= index, ratio, Pack<R>(0)));
+      above.add(weights[j], select(place > index, ratio, Pack<R>(0)));
     }
     const Pack<R> f = below.value + above.value + 1;
     if (step == 0) {
@@ -92,8 +96,12 @@ bool find_secular_roots(const SecularEquation<R>& equation, int first, R reach) 
     const Pack<R> next =
         gap * two_pole_root(f, select(gap > 0, below.slope, above.slope),
                             select(gap > 0, above.slope, below.slope), offset, gap);
-    done = done || abs(next - offset) <= abs(offset) * epsilon;
-    offset = select(done, offset, select(low < next && next < high, next, (low + high) * R{0.5}));
+    const Pack<R> change = abs((next - offset) / offset);
+    const Mask<Pack<R>> inside = low < next && next < high;
+    done = done || change <= epsilon;
+    offset = select(done, offset, select(inside, next, (low + high) * R{0.5}));
+    // The model is off by the square of the change, times the terms of f.
+    done = done || (inside && change * change <= epsilon / 2);
   }
   const int lanes = min(Pack<R>::width, count - first);
   store_first(equation.origins + first, lanes, origin);

@@ -15,12 +15,38 @@ struct DotProduct {
     direct = mul_add(a, x, direct);
     if constexpr (is_complex<E>) crossed = mul_add(a, swap_lanes<1>(x), crossed);
   }
+  /// Lanes that add up to the real (0) or the imaginary part.
+  GRADKERN_LANE Lane part(int index) const {
+    return index == 0 ? direct : crossed * interleave<0, 2>(Lane(1), Lane(-1));
+  }
   GRADKERN_LANE E total() const {
     if constexpr (is_complex<E>) {
-      return {reduce_add(direct), reduce_add(crossed * interleave<0, 2>(Lane(1), Lane(-1)))};
+      return {reduce_add(part(0)), reduce_add(part(1))};
     } else {
       return reduce_add(direct);
     }
+  }
+};
+
+/// One entry, ready to multiply packs of entries.
+template <class E>
+struct Factor {
+  using Lane = Pack<LaneOf<E>>;
+  Lane direct;
+  Lane crossed;
+
+  GRADKERN_LANE void set(E entry) {
+    direct = real(entry);
+    if constexpr (is_complex<E>) crossed = interleave<0, 2>(Lane(-1), Lane(1)) * entry.im;
+  }
+  GRADKERN_LANE Lane times(Lane x) const {
+    if constexpr (!is_complex<E>) return x * direct;
+    return mul_add(swap_lanes<1>(x), crossed, x * direct);
+  }
+  /// from - this * x
+  GRADKERN_LANE Lane subtract_times(Lane x, Lane from) const {
+    if constexpr (is_complex<E>) from = mul_add(-swap_lanes<1>(x), crossed, from);
+    return mul_add(-x, direct, from);
   }
 };
 
@@ -88,47 +114,15 @@ template <class E>
 
 template <class E>
 [[gnu::noinline]] void scale_vector(int rows, E* x, E factor) {
+  Factor<E> scale;
+  scale.set(factor);
   for (int row = 0; row < rows; row += entries_per_pack<E>) {
-    LinearCombination<E> product{0, 0};
-    product.add(load(as_parts(x + row)), broadcast_entry(factor));
-    store(as_parts(x + row), product.total());
+    store(as_parts(x + row), scale.times(load(as_parts(x + row))));
   }
 }
 
-/// Adds to p the share in A u of a group of the upper triangle's columns, and of its mirror image.
-template <class E>
-GRADKERN_LANE void add_column_group(Columns<E> a, int first, const E* u, E* p) {
-  using R = LaneOf<E>;
-  Packed<E> weights[column_group];
-  DotProduct<E> dots[column_group];
-#pragma GCC unroll 4
-  for (int k = 0; k < column_group; ++k) {
-    weights[k] = broadcast_entry(u[first + k]);
-    dots[k] = {0, 0};
-  }
-  int row = 0;
-  for (; row + entries_per_pack<E> <= first; row += entries_per_pack<E>) {
-    LinearCombination<E> sum{load(as_parts(p + row)), 0};
-#pragma GCC unroll 4
-    for (int k = 0; k < column_group; ++k) {
-      const Pack<R> entries = load(as_parts(a[first + k] + row));
-      dots[k].add(entries, load(as_parts(u + row)));
-      sum.add(entries, weights[k]);
-    }
-    store(as_parts(p + row), sum.total());
-  }
-  // Where the diagonal crosses. Its entries count once, and only their real parts.
-  for (; row < first + column_group; row += entries_per_pack<E>) {
-    LinearCombination<E> sum{load(as_parts(p + row)), 0};
-#pragma GCC unroll 4
-    for (int k = 0; k < column_group; ++k) {
-      const int above = (first + k - row) * parts_of<E>;
-      const Pack<R> entries = load(as_parts(a[first + k] + row));
-      dots[k].add(select(first_lanes<R>(above), entries, Pack<R>(0)), load(as_parts(u + row)));
-      sum.add(select(first_lanes<R>(above + 1), entries, Pack<R>(0)), weights[k]);
-    }
-    store(as_parts(p + row), sum.total());
-  }
-#pragma GCC unroll 4
-  for (int k = 0; k < column_group; ++k) p[first + k] = p[first + k] + dots[k].total();
+/// The first `count` entries of a pack, which may be none or all, and zeros after them.
+template <class E, class R>
+GRADKERN_LANE Pack<R> keep_first(int count, Pack<R> entries) {
+  return select(first_lanes<R>(count * parts_of<E>), entries, Pack<R>(0));
 }

@@ -59,13 +59,19 @@ void differentiate_lanes(const EighGradProblem<T>& problem, std::int64_t first,
   gather_matrix(n, arrays.first, as_entries(problem.dv), lanes[problem.DV]);
   gather_run(arrays.w, 1, problem.w.data, problem.w.stride, lanes[problem.W], n);
   gather_run(arrays.dw, 1, problem.dw.data, problem.dw.stride, lanes[problem.DW], n);
-  Mask<Lane> finite = all_finite(n, n, arrays.v) && all_finite(n, n, arrays.first);
+  Mask<Lane> finite = all_finite(1, n, PackMatrix<Lane>{arrays.w, n, 1});
+  // Only a repeated eigenvalue asks which columns are used.
+  Mask<Lane> ascending(true);
+  for (int j = 1; j < n; ++j) ascending = ascending && half_gap(arrays.w[j - 1], arrays.w[j]) > 0;
   for (int column = 0; column < n; ++column) {
-    finite = finite && is_finite(arrays.w[column]) && is_finite(arrays.dw[column]);
     Mask<Lane> used(false);
-    for (int row = 0; row < n; ++row) used = used || largest_part(arrays.first(row, column)) != 0;
+    for (int row = 0; !all(ascending) && row < n; ++row) {
+      used = used || largest_part(arrays.first(row, column)) != 0;
+    }
     arrays.used[column] = used;
   }
+  // Every other input reaches da, but for the dv of order 1.
+  finite = finite && is_finite(arrays.first(0, 0));
 
   // A matrix that overflows is done again with dw and dv divided by the headroom.
   Lane shrink(1);
@@ -77,10 +83,13 @@ void differentiate_lanes(const EighGradProblem<T>& problem, std::int64_t first,
       change_each(n, arrays.second, [&](P& entry) { entry = entry * grow; });
       break;
     }
-    const Mask<Lane> overflowed = finite && !all_finite(n, n, arrays.second);
-    if (!any(overflowed)) break;
-    shrink = select(overflowed, Lane(1 / product_headroom<R>(n)), shrink);
+    const Mask<Lane> spoiled = !all_finite(n, n, arrays.second);
+    if (!any(spoiled)) break;
     gather_matrix(n, arrays.first, as_entries(problem.dv), lanes[problem.DV]);
+    finite = finite && all_finite(n, n, arrays.v) && all_finite(n, n, arrays.first) &&
+             all_finite(1, n, PackMatrix<Lane>{arrays.dw, n, 1});
+    if (!any(finite && spoiled)) break;
+    shrink = select(spoiled, Lane(1 / product_headroom<R>(n)), shrink);
     change_each(n, arrays.first, [&](P& entry) { entry = entry * shrink; });
   }
 

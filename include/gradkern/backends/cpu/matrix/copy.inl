@@ -17,7 +17,7 @@ struct Columns {
   GRADKERN_LANE Columns from(std::int64_t row, std::int64_t column) const {
     return {data + column * stride + row, stride};
   }
-  GRADKERN_LANE Columns<const E> as_const() const { return {data, stride}; }
+  GRADKERN_LANE operator StridedMatrix<const E>() const { return {data, 1, stride}; }
   GRADKERN_LANE StridedMatrix<E> writable() const { return {data, 1, stride}; }
   GRADKERN_LANE StridedMatrix<const E> view() const { return {data, 1, stride}; }
 };
@@ -37,27 +37,25 @@ GRADKERN_LANE void copy_entries(E* to, const E* from, std::int64_t count) {
   std::memcpy(static_cast<void*>(to), from, static_cast<std::size_t>(count) * sizeof(E));
 }
 
-/// Transposes a square of `entries_per_pack<E>` entries a side, times `factors`.
-template <class E>
-GRADKERN_LANE void copy_square_transposed(E* to, std::int64_t to_stride, const E* from,
-                                          std::int64_t from_stride, Pack<LaneOf<E>> factors) {
+/// Reads a square of `entries_per_pack<E>` entries a side, times `factors`, and transposes it.
+template <class E, class R>
+GRADKERN_LANE void load_square_transposed(Pack<R>* square, const E* from, std::int64_t stride,
+                                          Pack<R> factors) {
   constexpr int side = entries_per_pack<E>;
   // A complex float moves as one double. A complex double moves as 128 bits.
   using Word = std::conditional_t<sizeof(E) == 4, float, double>;
-  Pack<Word> square[side];
+  Pack<Word> words[side];
 #pragma GCC unroll 16
-  for (int i = 0; i < side; ++i) {
-    square[i] = reinterpret<Word>(load(as_parts(from + i * from_stride)) * factors);
+  for (int i = 0; i < side; ++i, from += stride) {
+    words[i] = reinterpret<Word>(load(as_parts(from)) * factors);
   }
   if constexpr (sizeof(E) == 16) {
-    transpose_blocks<2, 2>(square);
+    transpose_blocks<2, 2>(words);
   } else {
-    transpose(square);
+    transpose(words);
   }
 #pragma GCC unroll 16
-  for (int i = 0; i < side; ++i) {
-    store(as_parts(to + i * to_stride), reinterpret<LaneOf<E>>(square[i]));
-  }
+  for (int i = 0; i < side; ++i) square[i] = reinterpret<R>(words[i]);
 }
 
 /// to = factor * from, conjugated if asked.
@@ -88,8 +86,11 @@ template <class E>
       const int column = min(next_column, columns - side);
       for (int next = 0; next < rows; next += side) {
         const int row = min(next, rows - side);
-        copy_square_transposed(&to(row, column), to.column_stride, &from(row, column),
-                               from.row_stride, factors);
+        Pack<R> square[side];
+        load_square_transposed(square, &from(row, column), from.row_stride, factors);
+        E* place = to.data + column * to.column_stride + row;
+#pragma GCC unroll 16
+        for (int i = 0; i < side; ++i, place += to.column_stride) store(as_parts(place), square[i]);
       }
     }
   } else {
@@ -118,12 +119,21 @@ GRADKERN_LANE void for_each_strip(const Team& team, int n, const Body& body) {
 /// Copies an n x n matrix, and clears the padding of its columns.
 template <class E>
 void copy_matrix(const Team& team, int n, Columns<E> to, StridedMatrix<const E> from,
-                 LaneOf<E> factor = 1) {
+                 bool conjugate = false, LaneOf<E> factor = 1) {
   for_each_strip(team, n, [&](int first, int columns) {
     for (int column = first; column < first + columns; ++column) {
       store_entries(to[column] + (n - 1) / width_of<E> * width_of<E>, zero_entry<Packed<E>>());
     }
-    copy_block(n, columns, to.from(0, first).writable(), block_at(from, 0, first), false, factor);
+    copy_block(n, columns, to.from(0, first).writable(), block_at(from, 0, first), conjugate,
+               factor);
+  });
+}
+
+/// to = factor * from, for n x n matrices.
+template <class E>
+void write_matrix(const Team& team, int n, StridedMatrix<E> to, Columns<E> from, LaneOf<E> factor) {
+  for_each_strip(team, n, [&](int first, int columns) {
+    copy_block(n, columns, block_at(to, 0, first), from.from(0, first).view(), false, factor);
   });
 }
 
@@ -141,6 +151,23 @@ template <class E>
     finite = finite && is_finite(load(parts + i));
   }
   return select(all(finite), reduce_max(largest), Limits<R>::nan);
+}
+
+/// The row of the pivot of an eigenvector, which is padded with zeros to whole packs.
+template <class E>
+GRADKERN_LANE int find_pivot(int n, const E* vector) {
+  using R = LaneOf<E>;
+  Pack<R> largest(0);
+  for (int row = 0; row < n; row += width_of<E>) {
+    largest = max(largest, squared_magnitude(load_entries(vector + row)));
+  }
+  const R threshold = reduce_max(largest) * pivot_share<R>;
+  for (int row = 0; row < n; row += width_of<E>) {
+    const unsigned candidates =
+        lane_bits(squared_magnitude(load_entries(vector + row)) >= threshold);
+    if (candidates != 0) return row + std::countr_zero(candidates);
+  }
+  return 0;
 }
 
 template <class E>

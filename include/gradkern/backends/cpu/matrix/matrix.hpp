@@ -2,6 +2,8 @@
 
 // What the eigenvalue kernels and their gradients share.
 
+#include <atomic>
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <utility>

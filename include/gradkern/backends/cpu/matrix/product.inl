@@ -1,8 +1,8 @@
 // The matrix product that every large-matrix kernel is built on.
 //
-// A block of A is packed into a panel that stays in the level-2 cache, and B is read in place. The
-// inner kernel is real: a complex A is packed as the columns a and i a, which meet the real and
-// imaginary parts of B in turn. Each entry's sum has one order, however the work is divided.
+// A block of A stays in the cache, packed into a panel unless it is small, and B is read in place.
+// The inner kernel is real: the two parts of a complex entry of B have sums of their own. Each
+// entry's sum has one order, however the work is divided.
 
 enum class Update { assign, subtract };
 
@@ -13,7 +13,8 @@ struct Product {
   int columns;
   int depth;
   StridedMatrix<const E> a;
-  Columns<const E> b;
+  /// Any strides serve, but a large B is read fastest down its columns.
+  StridedMatrix<const E> b;
   Columns<E> c;
   Update update = Update::assign;
   bool conjugate_a = false;
@@ -24,113 +25,197 @@ struct Product {
   StridedVector<const LaneOf<E>> weights = {};
 };
 
-/// A tile of C is two packs high and this wide: its sums fill most of the registers.
-inline constexpr int tile_columns = vector_registers == 32 ? 8 : 6;
-/// In real numbers. A tile's columns of B then stay in the level-1 cache.
+// A tile of C is up to `tile_packs` high and `tile_reals` wide: its sums fill most of the
+// registers. Without a fused multiply-add, the products need some too.
+inline constexpr int tile_packs = has_fused_mul_add ? 3 : 2;
+inline constexpr int tile_reals = vector_registers == 32 ? 8 : 4;
+template <class E>
+inline constexpr int tile_columns = tile_reals / parts_of<E>;
+
+/// A tile's columns of B then stay in the level-1 cache.
 inline constexpr int panel_depth = 256;
 
-template <class E>
-inline constexpr int tile_rows = 2 * entries_per_pack<E>;
-
-/// A shallow product is bound by the traffic in C, which flows best down long columns.
-template <class E>
-GRADKERN_LANE int panel_rows(int depth) {
-  const int row_bytes = min(depth * parts_of<E>, panel_depth) * static_cast<int>(sizeof(E));
-  return static_cast<int>(Team::panel_bytes) / (row_bytes * tile_rows<E>)*tile_rows<E>;
-}
-
-/// All in real numbers. Only `rows` x `columns` of the tile exist.
+/// A block of A, as strips that are one pack high. Where the rows are not a whole number of packs,
+/// the last strip overlaps the one before. Distances are in real numbers.
 template <class R>
-[[gnu::noinline]] void multiply_tile(int rows, int columns, int depth, const Pack<R>* a,
-                                     Columns<const R> b, Columns<R> c, bool add) {
+struct Strips {
+  const R* data;
+  std::int64_t strip_stride;
+  std::int64_t column_stride;
+  std::int64_t last_strip;
+};
+
+/// For a C of less than a pack. Adds `sums` times `sign`, or else writes them.
+template <class R>
+[[gnu::noinline]] void store_few(R* to, int count, Pack<R> sums, R sign, bool add) {
+  store_first(to, count, add ? mul_add(sums, Pack<R>(sign), load_first(to, count)) : sums);
+}
+
+/// Writes the `sums` of the tile at strip `first` and `column` to C, or adds them to it.
+template <int Packs, class E, class R>
+GRADKERN_LANE void store_tile(const Product<E>& block, int first, int column,
+                              Pack<R> (&sums)[tile_reals][Packs], bool add) {
   constexpr int width = Pack<R>::width;
-  const R* b_columns[tile_columns];
-  Pack<R> upper[tile_columns];
-  Pack<R> lower[tile_columns];
+  constexpr int parts = parts_of<E>;
+  const int rows = min(block.rows * parts - first * width, Packs * width);
+  const int columns = block.columns - column;
+  const std::int64_t step = block.c.stride * parts;
+  const Pack<R> sign(imaginary_sign<R>(block.update == Update::subtract));
+  const Pack<R> sign_a(imaginary_sign<R>(block.conjugate_a));
+  const Pack<R> sign_b(imaginary_sign<R>(block.conjugate_b));
+  R* to = as_parts(block.c[column]) + first * width;
 #pragma GCC unroll 8
-  for (int j = 0; j < tile_columns; ++j) {
-    b_columns[j] = b[min(j, columns - 1)];
-    upper[j] = lower[j] = 0;
-    __builtin_prefetch(c[min(j, columns - 1)] + rows - 1);
-  }
-#pragma GCC unroll 2
-  for (std::int64_t k = 0; k < depth; ++k) {
-#pragma GCC unroll 8
-    for (int j = 0; j < tile_columns; ++j) {
-      const Pack<R> factor(b_columns[j][k]);
-      upper[j] = mul_add(a[2 * k], factor, upper[j]);
-      lower[j] = mul_add(a[2 * k + 1], factor, lower[j]);
+  for (int j = 0; j < tile_columns<E>; ++j, to += step) {
+    if (j >= columns) break;
+    Pack<R> results[Packs];
+#pragma GCC unroll 3
+    for (int i = 0; i < Packs; ++i) {
+      results[i] = sums[j * parts][i];
+      if constexpr (is_complex<E>) {
+        results[i] =
+            mul_add(swap_lanes<1>(sums[2 * j + 1][i]), interleave<0, 2>(-sign_a * sign_b, sign_b),
+                    results[i] * interleave<0, 2>(Pack<R>(1), sign_a));
+      }
     }
-  }
-  Pack<R> spare[tile_columns][2];
-  const bool whole = rows == 2 * width;
-#pragma GCC unroll 8
-  for (int j = 0; j < tile_columns; ++j) {
-    if (whole && j < columns) {
-      store(c[j], add ? upper[j] + load(c[j]) : upper[j]);
-      store(c[j] + width, add ? lower[j] + load(c[j] + width) : lower[j]);
-    } else {
-      spare[j][0] = upper[j];
-      spare[j][1] = lower[j];
+    if (Packs == 1 && rows < width) {
+      store_few(to, rows, results[0], sign[0], add);
+      continue;
     }
+    if (add) {
+#pragma GCC unroll 3
+      for (int i = 0; i < Packs; ++i) {
+        results[i] =
+            mul_add(results[i], sign, load(to + (i + 1 < Packs ? i * width : rows - width)));
+      }
+    }
+#pragma GCC unroll 3
+    for (int i = 0; i < Packs; ++i)
+      store(to + (i + 1 < Packs ? i * width : rows - width), results[i]);
   }
-  for (int j = 0; !whole && j < columns; ++j) {
-    for (int row = 0; row < rows; row += width) {
-      const int count = min(width, rows - row);
-      const Pack<R> sum = spare[j][row / width];
-      store_first(c[j] + row, count, add ? sum + load_first(c[j] + row, count) : sum);
+}
+
+/// `Packs` strips from `first`, of a few columns of C. `b` points to each part of those of B.
+template <int Packs, class E, class R>
+GRADKERN_LANE void multiply_tile(const Product<E>& block, const Strips<R>& a, int first,
+                                 const R* const (&b)[tile_reals], int column, bool add) {
+  const R* from = a.data + first * a.strip_stride;
+  const std::int64_t middle = a.strip_stride;
+  const std::int64_t last = min((Packs - 1) * middle, a.last_strip - first * middle);
+  const std::int64_t b_step = block.b.row_stride * parts_of<E>;
+  Pack<R> sums[tile_reals][Packs];
+#pragma GCC unroll 24
+  for (int i = 0; i < tile_reals * Packs; ++i)
+    sums[i / Packs][i % Packs].raw = typename Pack<R>::Raw{};
+  std::int64_t at = 0;
+  for (int left = block.depth; left != 0; --left) {
+    Pack<R> entries[Packs];
+#pragma GCC unroll 3
+    for (int i = 0; i < Packs; ++i) entries[i] = load(from + (i + 1 < Packs ? i * middle : last));
+#pragma GCC unroll 8
+    for (int j = 0; j < tile_reals; ++j) {
+      const Pack<R> factor(b[j][at]);
+#pragma GCC unroll 3
+      for (int i = 0; i < Packs; ++i) sums[j][i] = mul_add(entries[i], factor, sums[j][i]);
+    }
+    from += a.column_stride;
+    at += b_step;
+  }
+  store_tile(block, first, column, sums, add);
+}
+
+/// A product whose A is `a`. In column 0, the diagonal of an `upper` one is in row `diagonal`.
+template <class E, class R>
+GRADKERN_LANE void multiply_strips(const Product<E>& product, Strips<R> a, int diagonal, bool add) {
+  const Product<E> block = product;  // which the stores can't change
+  for (int column = 0; column < block.columns; column += tile_columns<E>) {
+    const R* b[tile_reals];
+#pragma GCC unroll 8
+    for (int j = 0; j < tile_reals; ++j) {
+      b[j] =
+          as_parts(&block.b(0, min(column + j / parts_of<E>, block.columns - 1))) + j % parts_of<E>;
+    }
+    const int rows =
+        block.upper ? min(block.rows, diagonal + column + tile_columns<E>) : block.rows;
+    const int packs = (rows + entries_per_pack<E> - 1) / entries_per_pack<E>;
+    // Short tiles go first, so that a strip which overlaps is in the same tile as the one before.
+    int first = 0;
+    if (tile_packs == 2 ? packs % 2 == 1 : packs == 1) {
+      multiply_tile<1>(block, a, first++, b, column, add);
+    }
+    for (; first < packs && (tile_packs == 2 || (packs - first) % 3 != 0); first += 2) {
+      multiply_tile<2>(block, a, first, b, column, add);
+    }
+    if constexpr (tile_packs == 3) {
+      for (; first < packs; first += 3) multiply_tile<3>(block, a, first, b, column, add);
     }
   }
 }
 
-/// Packs one tile's rows of A, from column `first`, as two packs for each real step of the depth.
-template <class E>
-void pack_tile(const Product<E>& product, int row, int rows, int first, int depth,
-               Pack<LaneOf<E>>* tile) {
-  using R = LaneOf<E>;
-  constexpr int packs = 2 * parts_of<E>;
-  if (rows < tile_rows<E>) clear_entries(tile, std::int64_t{packs} * depth);
-  copy_block<E>(rows, depth, {reinterpret_cast<E*>(tile), 1, tile_rows<E> * parts_of<E>},
-                block_at(product.a, row, first), product.conjugate_a,
-                product.update == Update::subtract ? -1 : 1);
-  for (int k = 0; product.weights.data != nullptr && k < depth; ++k) {
-    tile[packs * k] *= product.weights[first + k];
-    tile[packs * k + 1] *= product.weights[first + k];
+/// In bytes. An A whose columns spread further would crowd some of the cache's sets, and the TLB.
+inline constexpr int max_unpacked_reach = 64 << 10;
+/// Keeps a panel's strips out of each other's cache sets.
+inline constexpr int gap_between_strips = 2;
+
+/// The block's A times its weights: in `panel`, unless it is as well read where it is.
+template <class E, class R>
+GRADKERN_LANE Strips<R> strips_of(const Product<E>& block, Pack<R>* panel) {
+  constexpr int side = entries_per_pack<E>;
+  constexpr std::int64_t width = Pack<R>::width;
+  const StridedMatrix<const E> a = block.a;
+  const StridedVector<const R> weights = block.weights;
+  const int depth = block.depth;
+  const int last_row = max(block.rows - side, 0);
+  const bool contiguous = a.row_stride == 1 && block.rows >= side;
+  const std::int64_t reach = a.column_stride * depth * static_cast<int>(sizeof(E));
+  if (contiguous && weights.data == nullptr && max(reach, -reach) <= max_unpacked_reach) {
+    return {as_parts(a.data), width, a.column_stride * parts_of<E>, last_row * parts_of<E>};
   }
-  if constexpr (is_complex<E>) {
-    const Pack<R> sign(imaginary_sign<R>(product.conjugate_b));
-    const Pack<R> signs = interleave<0, 2>(-sign, sign);
+  const int strips = (block.rows + side - 1) / side;
+  const int stride = depth + gap_between_strips;
+  if (contiguous) {
     for (int k = 0; k < depth; ++k) {
-      tile[packs * k + 2] = swap_lanes<1>(tile[packs * k]) * signs;
-      tile[packs * k + 3] = swap_lanes<1>(tile[packs * k + 1]) * signs;
+      const E* const from = &a(0, k);
+      for (int i = 0; i < strips; ++i) {
+        panel[i * stride + k] = load(as_parts(from + min(i * side, last_row)));
+      }
+    }
+  } else {
+    if (block.rows < side) clear_entries(panel, depth);
+    for (int i = 0; i < strips; ++i) {
+      copy_block<E>(min(side, block.rows), depth,
+                    {reinterpret_cast<E*>(panel + i * stride), 1, side},
+                    block_at(a, min(i * side, last_row), 0));
     }
   }
+  for (int i = 0; weights.data != nullptr && i < strips; ++i) {
+    for (int k = 0; k < depth; ++k) panel[i * stride + k] *= weights[k];
+  }
+  return {reinterpret_cast<R*>(panel), stride * width, width, (strips - 1) * stride * width};
 }
 
-/// The part of C in rows [top, bottom), at most `panel_rows`, and columns [left, right).
+/// A product whose A fits in a panel. In column 0, the diagonal of an `upper` one is in row
+/// `diagonal`. With `more`, C has the sums of an earlier part of the depth.
+template <class E>
+[[gnu::noinline]] void multiply_panel(const Product<E>& block, int diagonal, bool more,
+                                      Pack<LaneOf<E>>* panel) {
+  multiply_strips(block, strips_of(block, panel), diagonal,
+                  more || block.update == Update::subtract);
+}
+
+/// The part of C in rows [top, bottom), which fit in a panel, and columns [left, right).
 template <class E>
 void multiply_block(const Product<E>& product, int top, int bottom, int left, int right,
                     Pack<LaneOf<E>>* panel) {
-  constexpr int parts = parts_of<E>;
-  for (int first = 0; first < product.depth; first += panel_depth / parts) {
-    const int depth = min(panel_depth / parts, product.depth - first);
-    const int tile_packs = 2 * parts * depth;
-    Pack<LaneOf<E>>* tile = panel;
-    for (int row = top; row < bottom; row += tile_rows<E>, tile += tile_packs) {
-      pack_tile(product, row, min(tile_rows<E>, bottom - row), first, depth, tile);
-    }
-    for (int column = left; column < right; column += tile_columns) {
-      const int columns = min(tile_columns, right - column);
-      const int end = product.upper ? min(bottom, column + columns) : bottom;
-      tile = panel;
-      for (int row = top; row < end; row += tile_rows<E>, tile += tile_packs) {
-        multiply_tile<LaneOf<E>>(min(tile_rows<E>, bottom - row) * parts, columns, depth * parts,
-                                 tile,
-                                 {as_parts(product.b[column] + first), product.b.stride * parts},
-                                 {as_parts(product.c[column] + row), product.c.stride * parts},
-                                 first > 0 || product.update == Update::subtract);
-      }
-    }
+  Product<E> block = product;
+  block.rows = bottom - top;
+  block.columns = right - left;
+  block.c = product.c.from(top, left);
+  for (int first = 0; first < product.depth; first += panel_depth) {
+    block.depth = min(panel_depth, product.depth - first);
+    block.a = block_at(product.a, top, first);
+    block.b = block_at(product.b, first, left);
+    block.weights = product.weights.at(first * product.weights.stride);
+    multiply_panel(block, left - top, first > 0, panel);
   }
 }
 
@@ -144,26 +229,33 @@ GRADKERN_LANE std::int64_t product_cycles(std::int64_t rows, std::int64_t column
 /// `depth` is at least 1.
 template <class E>
 [[gnu::noinline]] void multiply(const Team& team, const Product<E>& product) {
+  using Lane = Pack<LaneOf<E>>;
+  constexpr int side = entries_per_pack<E>;
+  constexpr int panel_packs = Team::panel_bytes / vector_bytes;
+  const int strips = (product.rows + side - 1) / side;
+  const int strip_packs = min(product.depth, panel_depth) + gap_between_strips;
+  if (team.size() == 1 && product.depth <= panel_depth && strips * strip_packs <= panel_packs) {
+    return multiply_panel(product, 0, false, team.panel<Lane>());
+  }
   // Narrower blocks would spend too much of their time packing.
   constexpr int fewest_columns = 96;
   constexpr int blocks_per_thread = 4;
-  const int rows = min(product.rows, panel_rows<E>(product.depth));
-  const std::int64_t down = ceil_div(product.rows, rows);
+  const std::int64_t down = ceil_div(strips, panel_packs / strip_packs);
   const std::int64_t wanted = team.size() == 1 ? 1 : blocks_per_thread * team.size();
   const std::int64_t across =
       min(ceil_div(wanted, down), ceil_div(product.columns, fewest_columns));
-  const auto columns = static_cast<int>(round_up(ceil_div(product.columns, across), tile_columns));
+  const auto columns = static_cast<int>(round_up(ceil_div(product.columns, across), tile_reals));
   // From the top right, where a triangle's blocks are largest.
   const auto multiply_one = [&](int block, const Team& alone) {
-    const auto top = static_cast<int>(block / across * rows);
+    const auto top = static_cast<int>(block / across * strips / down * side);
     const auto left = static_cast<int>((across - 1 - block % across) * columns);
     const int right = min(left + columns, product.columns);
-    int bottom = min(top + rows, product.rows);
-    if (product.upper) bottom = min(bottom, static_cast<int>(round_up(right, tile_rows<E>)));
-    if (bottom <= top) return;
+    int bottom = min(static_cast<int>((block / across + 1) * strips / down * side), product.rows);
+    if (product.upper) bottom = min(bottom, static_cast<int>(round_up(right, side)));
+    if (bottom <= top || right <= left) return;
     multiply_block(product, top, bottom, product.upper ? max(left, top) : left, right,
-                   alone.panel<Pack<LaneOf<E>>>());
+                   alone.panel<Lane>());
   };
-  team.for_each(static_cast<int>(down * across), product_cycles<E>(rows, columns, product.depth),
-                multiply_one);
+  team.for_each(static_cast<int>(down * across),
+                product_cycles<E>(product.rows / down, columns, product.depth), multiply_one);
 }

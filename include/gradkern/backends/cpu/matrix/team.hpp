@@ -50,8 +50,8 @@ inline std::int64_t grain_for_cycles(std::int64_t cycles) {
 /// panel of scratch memory.
 class Team {
  public:
-  /// A quarter of a small level-2 cache, which the other operands of a product pass through too.
-  static constexpr std::int64_t panel_bytes = 128 << 10;
+  /// A third of a small level-2 cache, which the other operands of a product pass through too.
+  static constexpr std::int64_t panel_bytes = 160 << 10;
 
   Team(const CpuContext* context, std::byte* panels) : context_(context), panels_(panels) {}
 
@@ -89,7 +89,8 @@ class Team {
  private:
   using Call = void (*)(const void* body, int item, const Team& team);
 
-  void for_each_erased(int count, std::int64_t cycles, const void* body, Call call) const {
+  [[gnu::noinline]] void for_each_erased(int count, std::int64_t cycles, const void* body,
+                                         Call call) const {
     const auto run_range = [&](std::int64_t begin, std::int64_t end, int worker) {
       const Team alone(nullptr, panels_ + worker * panel_bytes);
       for (auto item = static_cast<int>(begin); item < end; ++item) call(body, item, alone);
