@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 
@@ -15,9 +16,18 @@
 
 namespace gradkern::detail::cpu::inline GRADKERN_FLAGS {
 
+/// Whether both sides are dense for long enough to repay a call of memcpy.
+inline bool is_long_run(const Loop<2>& loop) {
+  return loop.extent >= 32 && loop.stride[0] == 1 && loop.stride[1] == 1;
+}
+
 /// The loop's strides are those of `from` and then those of `to`.
 template <class T>
 void copy_line(const T* from, T* to, Loop<2> loop) {
+  if (is_long_run(loop)) {
+    std::copy_n(from, loop.extent, to);
+    return;
+  }
 #pragma GCC unroll 4
   for (std::int64_t i = 0; i < loop.extent; ++i) to[i * loop.stride[1]] = from[i * loop.stride[0]];
 }
@@ -25,7 +35,7 @@ void copy_line(const T* from, T* to, Loop<2> loop) {
 /// Copies the elements of two such loops.
 template <class T>
 void copy_strided(const T* from, T* to, Loop<2> inner, Loop<2> outer) {
-  const std::int64_t share = outer.extent / memory_streams;
+  const std::int64_t share = is_long_run(inner) ? 0 : outer.extent / memory_streams;
   const std::int64_t from_share = share * outer.stride[0];
   const std::int64_t to_share = share * outer.stride[1];
   for (std::int64_t line = 0; line < share; ++line) {
