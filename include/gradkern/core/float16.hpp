@@ -5,7 +5,7 @@
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern {
-namespace detail {
+namespace detail::inline GRADKERN_FLAGS {
 
 template <class To, class From>
 GRADKERN_HOST_DEVICE To bit_cast(const From& from) {
@@ -17,7 +17,7 @@ GRADKERN_HOST_DEVICE To bit_cast(const From& from) {
 
 inline constexpr std::uint32_t float_infinity_bits = 0x7f800000;
 
-}  // namespace detail
+}  // namespace detail::inline GRADKERN_FLAGS
 
 // Both types are storage only. They may alias because kernels reach other libraries' 16-bit types
 // through them. Conversion from float rounds to nearest, ties to even.
@@ -27,7 +27,7 @@ struct __attribute__((may_alias)) float16 {
   std::uint16_t bits;
 
   float16() = default;
-  GRADKERN_HOST_DEVICE explicit float16(float value) : bits(round(value)) {}
+  GRADKERN_PER_FLAGS GRADKERN_HOST_DEVICE explicit float16(float value) : bits(round(value)) {}
 
   GRADKERN_PER_FLAGS GRADKERN_HOST_DEVICE operator float() const {
 #if defined(__CUDA_ARCH__)
@@ -76,14 +76,14 @@ struct __attribute__((may_alias)) bfloat16 {
   std::uint16_t bits;
 
   bfloat16() = default;
-  GRADKERN_HOST_DEVICE explicit bfloat16(float value) : bits(round(value)) {}
+  GRADKERN_PER_FLAGS GRADKERN_HOST_DEVICE explicit bfloat16(float value) : bits(round(value)) {}
 
-  GRADKERN_HOST_DEVICE operator float() const {
+  GRADKERN_PER_FLAGS GRADKERN_HOST_DEVICE operator float() const {
     return detail::bit_cast<float>(std::uint32_t{bits} << 16);
   }
 
  private:
-  GRADKERN_HOST_DEVICE static std::uint16_t round(float value) {
+  GRADKERN_PER_FLAGS GRADKERN_HOST_DEVICE static std::uint16_t round(float value) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
     std::uint16_t narrow;
     asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(narrow) : "f"(value));

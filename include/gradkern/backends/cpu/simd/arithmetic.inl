@@ -2,6 +2,17 @@
 
 // Casts between vector types are C-style, because nvcc takes no other.
 
+/// With fast math, clang 17 and later assume that no function takes or returns a NaN or an
+/// infinity, whatever the pragma says. They can't follow one through here.
+template <class Int>
+GRADKERN_LANE Int hidden(Int bits) {
+#if defined(__clang__) && defined(GRADKERN_FAST_MATH) && \
+    (defined(GRADKERN_X86) || defined(GRADKERN_NEON))
+  asm("" : "+r"(bits));
+#endif
+  return bits;
+}
+
 template <class T>
 GRADKERN_LANE Pack<T> select(Mask<Pack<T>> mask, Pack<T> if_true, Pack<T> if_false) {
 #if GRADKERN_VECTOR_BITS == 128 || (defined(__clang__) && defined(GRADKERN_FAST_MATH))
@@ -20,7 +31,7 @@ GRADKERN_LANE T select(bool mask, T if_true, T if_false) {
 #if defined(__clang__) && defined(GRADKERN_FAST_MATH)
   if constexpr (std::floating_point<T>) {
     using Int = SignedBits<T>;
-    return bit_cast<T>(mask ? bit_cast<Int>(if_true) : bit_cast<Int>(if_false));
+    return bit_cast<T>(hidden(mask ? bit_cast<Int>(if_true) : bit_cast<Int>(if_false)));
   }
 #endif
   return mask ? if_true : if_false;
@@ -76,6 +87,7 @@ GRADKERN_LANE Lane inverse_sqrt(Lane x) {
 template <class To, class T>
   requires std::is_arithmetic_v<T>
 GRADKERN_LANE To reinterpret(T x) {
+  if constexpr (std::integral<To>) return hidden(bit_cast<To>(x));
   return bit_cast<To>(x);
 }
 
