@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <latch>
+#include <new>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -23,6 +24,7 @@ class ScriptedPool : public Eigen::ThreadPoolInterface {
   explicit ScriptedPool(bool at_once) : at_once_(at_once) {}
 
   void Schedule(std::function<void()> task) override {
+    if (std::exchange(fails_once, false)) throw std::bad_alloc();
     if (at_once_) return task();
     tasks_.push_back(std::move(task));
   }
@@ -33,6 +35,8 @@ class ScriptedPool : public Eigen::ThreadPoolInterface {
     for (const auto& task : tasks_) task();
     return std::exchange(tasks_, {}).size();
   }
+
+  bool fails_once = false;
 
  private:
   bool at_once_;
@@ -102,6 +106,15 @@ TEST(Scheduler, APoolMayRunTasksInsideSchedule) {
   const CpuContext context(pool);
   for (const bool more_follow : {true, false})
     expect_each_index_once(context, 1000, 1, more_follow);
+}
+
+TEST(Scheduler, KeepsItsHelpersAfterThePoolFailsToAllocateATask) {
+  ScriptedPool pool(false);
+  const CpuContext context(pool);
+  pool.fails_once = true;
+  EXPECT_THROW(expect_each_index_once(context, 1000, 1), std::bad_alloc);
+  expect_each_index_once(context, 1000, 1);
+  EXPECT_EQ(pool.run_queued(), 3U);
 }
 
 TEST(Scheduler, ServesEveryThreadOfItsOwnPoolAndOthersAtOnce) {

@@ -156,15 +156,25 @@ class Scheduler {
     return true;
   }
 
+  /// Forgets a task for which the pool threw.
+  struct Withdraw {
+    void operator()(Scheduler* scheduler) const {
+      --scheduler->waiting_tasks_;
+      scheduler->references_.fetch_sub(1, std::memory_order_relaxed);  // the context holds another
+    }
+  };
+
   GRADKERN_PER_FLAGS void schedule_helper(Eigen::ThreadPoolInterface& pool) {
     references_.fetch_add(1, std::memory_order_relaxed);
     ++waiting_tasks_;
+    std::unique_ptr<Scheduler, Withdraw> unless_scheduled(this);
     // Only a trivially copyable closure is sure to fit in std::function without an allocation.
     pool.Schedule([this] {
       const Handle reference(this);
       --waiting_tasks_;
       help();
     });
+    static_cast<void>(unless_scheduled.release());
   }
 
   GRADKERN_PER_FLAGS void help() {
