@@ -57,3 +57,10 @@ install_peers() {
     touch "$peers/installed"
   fi
 }
+
+# run_gtest REPORT FILTER COMMAND...: fails unless a test ran, and none failed.
+run_gtest() {
+  rm -f "$1"
+  "${@:3}" --gtest_filter="$2" --gtest_output="xml:$1" --gtest_brief=1 | sed '/: Skipped$/,+1d'
+  grep -q 'result="completed"' "$1" || die "no test of ${*:3} matches $2"
+}

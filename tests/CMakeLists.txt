@@ -24,15 +24,20 @@ else()
   file(GENERATE OUTPUT suite_objects.txt CONTENT "$<JOIN:${suite},\n>\n")
 endif()
 
+# CTest sees only the process, so GoogleTest reports its cases under the same name.
+function(gradkern_add_gtest name)
+  add_test(NAME ${name} COMMAND ${ARGN} --gtest_output=xml:${PROJECT_BINARY_DIR}/reports/${name}.xml)
+endfunction()
+
 function(gradkern_add_test backend name filter)
-  add_test(NAME ${backend}.${name} COMMAND gradkern_test_${backend} --gtest_filter=${filter})
+  gradkern_add_gtest(${backend}.${name} gradkern_test_${backend} --gtest_filter=${filter})
   set_tests_properties(${backend}.${name} PROPERTIES
                        SKIP_RETURN_CODE 77 SKIP_REGULAR_EXPRESSION "Running 0 tests")
 endfunction()
 
 # A process for each operation, not for each case: a device's start-up takes longer than most cases.
 function(gradkern_add_tests backend)
-  set(suites Eigh EighGrad Logcumsumexp Mean Diagonal Huge)
+  set(suites Eigh EighGrad EighJvp MatrixFunction Logcumsumexp Mean Diagonal Huge)
   foreach(name ${suites})
     gradkern_add_test(${backend} ${name} ${name}.*)
   endforeach()
@@ -47,11 +52,23 @@ function(gradkern_add_tests backend)
   gradkern_add_test(${backend} Rest -${others}.*)
 endfunction()
 
+# calls/ is compiled as two units, so that the kernels which several operations share are built once.
+file(GLOB matrices CONFIGURE_DEPENDS calls/eigh*.cpp calls/matrix*.cpp)
+file(GLOB others CONFIGURE_DEPENDS calls/*.cpp)
+list(REMOVE_ITEM others ${matrices})
+
 function(gradkern_test_backend backend)
-  file(GLOB sources CONFIGURE_DEPENDS calls/*.cpp ${backend}/*.cpp ${backend}/*.cu)
-  if(backend STREQUAL "cuda")
-    gradkern_wrap_as_cuda(sources)
-  endif()
+  file(GLOB sources CONFIGURE_DEPENDS ${backend}/*.cpp ${backend}/*.cu)
+  foreach(unit others matrices)
+    set(source ${CMAKE_CURRENT_BINARY_DIR}/calls/${unit}.cpp)
+    if(backend STREQUAL "cuda")
+      cmake_path(REPLACE_EXTENSION source .cu)
+    endif()
+    list(TRANSFORM ${unit} REPLACE ".*/(calls/.*)" "#include \"\\1\"\n" OUTPUT_VARIABLE lines)
+    string(JOIN "" lines ${lines})
+    file(CONFIGURE OUTPUT ${source} CONTENT "${lines}")
+    list(PREPEND sources ${source})
+  endforeach()
   string(TOUPPER GRADKERN_TEST_${backend} define)
   add_library(gradkern_test_${backend}_calls OBJECT ${sources})
   target_compile_definitions(gradkern_test_${backend}_calls PRIVATE ${define})
@@ -64,35 +81,23 @@ function(gradkern_test_backend backend)
   gradkern_add_tests(${backend})
 endfunction()
 
-# Replaces each .cpp in a list with a .cu that includes it. Setting its LANGUAGE would change it for
-# the other back ends of the same build too.
-function(gradkern_wrap_as_cuda list)
-  set(wrapped ${${list}})
-  list(FILTER wrapped INCLUDE REGEX "\\.cu$")
-  list(REMOVE_ITEM ${list} ${wrapped})
-  foreach(source ${${list}})
-    cmake_path(GET source STEM name)
-    file(CONFIGURE OUTPUT cuda_calls/${name}.cu CONTENT "#include \"${source}\"\n")
-    list(APPEND wrapped ${CMAKE_CURRENT_BINARY_DIR}/cuda_calls/${name}.cu)
-  endforeach()
-  set(${list} ${wrapped} PARENT_SCOPE)
-endfunction()
-
 if(GRADKERN_CPU)
   gradkern_test_backend(cpu gradkern::gradkern)
+  file(GENERATE OUTPUT cpu_objects.txt  # for guest/run
+       CONTENT "$<JOIN:$<TARGET_OBJECTS:gradkern_test_cpu_calls>,\n>\n")
 
   file(GLOB sources CONFIGURE_DEPENDS core/*.cpp)
   add_executable(gradkern_test_core ${sources} support/main.cpp)
   target_link_libraries(gradkern_test_core PRIVATE gradkern_test_program gradkern::gradkern)
   set_target_properties(gradkern_test_core PROPERTIES OUTPUT_NAME test_core)
-  add_test(NAME core COMMAND gradkern_test_core)
+  gradkern_add_gtest(core gradkern_test_core)
 
   file(GLOB sources CONFIGURE_DEPENDS interop/*.cpp)
   add_executable(gradkern_test_interop ${sources} support/main.cpp)
   target_link_libraries(gradkern_test_interop PRIVATE gradkern_test_program gradkern::gradkern)
   set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O0)  # they run for no time
   set_target_properties(gradkern_test_interop PROPERTIES OUTPUT_NAME test_interop)
-  add_test(NAME interop COMMAND gradkern_test_interop)
+  gradkern_add_gtest(interop gradkern_test_interop)
 
   file(GLOB sources CONFIGURE_DEPENDS compile_errors/*.cpp)
   foreach(source ${sources})

@@ -17,7 +17,8 @@ std::unique_ptr<Device> open_device(int threads, const gk::Allocator& allocator)
 
 template <class... Entries>
 std::vector<Backend> describe(const Entries&... entries) {
-  return {Backend{entries.name, Entries::budget, Entries::on_host, open_device<Entries>}...};
+  return {Backend{entries.name, Entries::budget, Entries::on_host, Entries::takes,
+                  open_device<Entries>}...};
 }
 
 }  // namespace

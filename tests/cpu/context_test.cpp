@@ -2,13 +2,13 @@
 
 #include <functional>
 #include <latch>
-#include <string>
 #include <thread>
 #include <vector>
 
 #include "core/recording_context.hpp"
 #include "support/array.hpp"
 #include "support/dispatch.hpp"
+#include "support/every_call.hpp"
 #include "support/random.hpp"
 
 namespace test {
@@ -17,22 +17,16 @@ namespace {
 /// Goes through tests/calls, so that this file compiles no kernel.
 using Cpu = DeviceOf<gk::CpuContext>;
 
-/// A checksum of several operations, each large enough to use threads and workspace.
+/// A checksum of every operation's results.
 std::size_t mixed_work(Cpu& cpu, std::uint64_t seed) {
   Random random(seed);
-  Array x = Array::generate(Type::float32, {300 * 1000}, [&](Index) { return random.uniform(); });
-  const auto as_shape = [&](const Dims& shape) {
-    return RawView{x.type(), x.bytes().data(), shape, dense_strides(shape)};
-  };
-  std::string bits;
-  for (const RawTensor& result :
-       {calls::logcumsumexp(cpu, view_of(x), {}), calls::mean(cpu, as_shape({3000, 100}), {{0}}),
-        calls::eigh(cpu, as_shape({900, 8, 8}), {})[1],
-        calls::eigh(cpu, as_shape({200, 200}), {})[1],
-        calls::diagonal(cpu, as_shape({2, 2, 75000}), {})}) {
-    bits.append(reinterpret_cast<const char*>(result.bytes.data()), result.bytes.size());
-  }
-  return std::hash<std::string>{}(bits);
+  std::size_t sum = 0;
+  for_each_call(Type::float32, random, [&](const Call& call) {
+    HostCall prepared(call);
+    prepared.run(cpu);
+    sum += prepared.checksum();
+  });
+  return sum;
 }
 
 std::size_t on_one_thread(std::uint64_t seed) {
@@ -81,10 +75,13 @@ TEST(CpuContext, RefusesFewerThanOneThread) {
 
 TEST(CpuContext, ServesSeveralThreadsAtOnce) {
   Cpu shared([] { return gk::CpuContext(3); });
-  std::vector<std::thread> callers(4);
-  for (std::size_t seed = 0; seed < callers.size(); ++seed) {
-    callers[seed] = std::thread([&shared, seed, expected = on_one_thread(seed)] {
-      for (int round = 0; round < 5; ++round) EXPECT_EQ(mixed_work(shared, seed), expected);
+  const std::size_t expected[] = {on_one_thread(0), on_one_thread(1)};
+  std::vector<std::thread> callers(3);
+  for (std::size_t i = 0; i < callers.size(); ++i) {
+    callers[i] = std::thread([&, i] {
+      for (std::size_t round = i; round < i + 2; ++round) {
+        EXPECT_EQ(mixed_work(shared, round % 2), expected[round % 2]);
+      }
     });
   }
   for (std::thread& caller : callers) caller.join();

@@ -1,29 +1,46 @@
-// The typed suites watch the context's allocator. This watches the rest of the heap.
+// Replaces the whole heap, the context's default allocator included, to count or fail allocations.
 
 #include <atomic>
 #include <cstdlib>
 #include <new>
 
-#include "support/make_calls.hpp"
-#include "support/matrix_families.hpp"
+#include "support/every_call.hpp"
 
 namespace {
 
 std::atomic<long> allocations = 0;
+/// The allocation that brings the count to this fails.
+std::atomic<long> failing = 0;
+
+void* allocate(std::size_t bytes, std::size_t alignment) {
+  void* data = nullptr;
+  if (++allocations == failing || posix_memalign(&data, alignment, bytes) != 0) return nullptr;
+  return data;
+}
+
+void* or_throw(void* data) { return data != nullptr ? data : throw std::bad_alloc(); }
 
 }  // namespace
 
 // Not inlined, or g++ takes the calls of `free` for mismatches.
 [[gnu::noinline]] void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
-  ++allocations;
-  return std::malloc(bytes + (bytes == 0 ? 1 : 0));
+  return allocate(bytes, alignof(std::max_align_t));
 }
 [[gnu::noinline]] void* operator new(std::size_t bytes) {
-  if (void* data = operator new(bytes, std::nothrow)) return data;
-  throw std::bad_alloc();
+  return or_throw(operator new(bytes, std::nothrow));
+}
+[[gnu::noinline]] void* operator new(std::size_t bytes, std::align_val_t alignment) {
+  return or_throw(allocate(bytes, static_cast<std::size_t>(alignment)));
 }
 [[gnu::noinline]] void operator delete(void* data) noexcept { std::free(data); }
 [[gnu::noinline]] void operator delete(void* data, std::size_t /*bytes*/) noexcept {
+  std::free(data);
+}
+[[gnu::noinline]] void operator delete(void* data, std::align_val_t /*alignment*/) noexcept {
+  std::free(data);
+}
+[[gnu::noinline]] void operator delete(void* data, std::size_t /*bytes*/,
+                                       std::align_val_t /*alignment*/) noexcept {
   std::free(data);
 }
 
@@ -32,49 +49,66 @@ namespace {
 
 class Heap : public OperationTest {
  protected:
-  void expect_untouched_when_warm(const Call& call) {
-    Call counted = call;
-    counted.invoke = [&](Device& on, const Call::Views& views) {
-      call.invoke(on, views);
-      const long before = allocations;
-      call.invoke(on, views);
-      EXPECT_EQ(allocations - before, 0) << last_call();
-    };
-    const long at_start = allocations;
-    run(counted);
-    EXPECT_GT(allocations, at_start) << "the harness allocates, so the count can't stand still";
+  /// Fails the first allocation of `work` on a new context, then the second on another, and so on.
+  /// Each time, the same context must then give the checksum of an undisturbed one.
+  void fail_each_allocation(const std::function<std::size_t(Device&)>& work) {
+    const std::size_t expected = work(device());
+    for (long spared = 0;; ++spared) {
+      const std::unique_ptr<Device> cold = GetParam().backend->open(2, {});
+      failing = allocations + spared + 1;
+      try {
+        const std::size_t got = work(*cold);
+        failing = 0;
+        EXPECT_EQ(got, expected);
+        return;
+      } catch (const std::bad_alloc&) {
+        ++failures;
+      }
+      ASSERT_EQ(work(*cold), expected) << "after allocation " << spared << " failed";
+    }
   }
+
+  int failures = 0;
 };
 
-TEST_P(Heap, IsUntouchedByWarmStreamingCalls) {
-  for (const Dims& shape : {Dims{4, 4}, {1, 600000}, {700, 900}, {200000, 3}}) {
-    const Array x = filled(shape, 1);
-    for (const int axis : {0, 1}) {
-      const Array dy = filled({shape[1 - axis]}, 1);
-      expect_untouched_when_warm(logcumsumexp(x, {.axis = axis}, shape));
-      expect_untouched_when_warm(logcumsumexp_grad(x, x, {.axis = axis}));
-      expect_untouched_when_warm(logcumsumexp_jvp(x, x, {.axis = axis}, shape));
-      expect_untouched_when_warm(mean(x, {.axes = {axis}}, dy.shape()));
-      expect_untouched_when_warm(mean_grad(dy, {.axes = {axis}}, shape));
-    }
-    const Array dy = filled({std::min(shape[0], shape[1])}, 1);
-    expect_untouched_when_warm(diagonal(x, {}, dy.shape()));
-    expect_untouched_when_warm(diagonal_grad(dy, {}, shape));
-  }
+TEST_P(Heap, IsUntouchedByWarmCalls) {
+  long when_cold = 0;
+  for_each_call(type(), random(), [&](const Call& call) {
+    HostCall prepared(call);
+    const auto count = [&] {
+      const long before = allocations;
+      prepared.run(device());
+      return allocations - before;
+    };
+    when_cold += count();
+    EXPECT_EQ(count(), 0) << call.text << " of " << to_string(call.inputs[0]->shape());
+  });
+  EXPECT_GT(when_cold, 0) << "the count doesn't see the workspace";
 }
 
-TEST_P(Heap, IsUntouchedByWarmMatrixCalls) {
-  for (const Dims& sizes : {Dims{1, 3}, {5000, 3}, {100, 20}, {1, 40}, {9, 100}, {1, 300}}) {
-    const Array a = matrix_batch(type(), {sizes[0]}, sizes[1], random());
-    const std::vector<Array> outputs = run(eigh(a));
-    expect_untouched_when_warm(eigh(a));
-    expect_untouched_when_warm(eigvalsh(a));
-    expect_untouched_when_warm(eigvalsh_grad(outputs[1], outputs[0]));
-    expect_untouched_when_warm(eigh_grad(outputs[0], outputs[1], outputs[0], a));
-  }
+TEST_P(Heap, AFailedAllocationLeavesTheContextUsable) {
+  for_each_call(type(), random(), [&](const Call& call) {
+    SCOPED_TRACE(call.text + " of " + to_string(call.inputs[0]->shape()));
+    HostCall prepared(call);
+    fail_each_allocation([&](Device& on) {
+      prepared.run(on);
+      return prepared.checksum();
+    });
+  });
+  EXPECT_GT(failures, 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(, Heap, targets({Type::float32}), target_name);
+TEST_P(Heap, AFailedAllocationOfAResultLeavesTheContextUsable) {
+  Array a = normal({2, 40, 40});
+  const RawView view = view_of(a);
+  fail_each_allocation([&](Device& on) {
+    const RawTensor v = calls::eigh(on, view, {})[1];
+    return checksum(v.bytes);
+  });
+  EXPECT_GE(failures, 3) << "w, v and the workspace";
+}
+
+INSTANTIATE_TEST_SUITE_P(, Heap, targets({Type::float32, Type::float64}), target_name);
 
 }  // namespace
 }  // namespace test

@@ -29,13 +29,13 @@ Real load_real(Type type, const std::byte* from) {
     case Type::float16:
       return static_cast<float>(load<gk::float16>(from));
     case Type::bfloat16:
-      return static_cast<float>(load<gk::bfloat16>(from));
+      return as_computed<float>(load<gk::bfloat16>(from));
     case Type::float32:
     case Type::complex64:
-      return load<float>(from);
+      return as_computed(load<float>(from));
     case Type::float64:
     case Type::complex128:
-      return load<double>(from);
+      return as_computed(load<double>(from));
     case Type::int32:
       return load<std::int32_t>(from);
     default:

@@ -2,6 +2,8 @@
 
 // The back ends under test. One joins every suite by an entry in `backend_list`.
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <limits>
 #include <tuple>
@@ -26,6 +28,16 @@ namespace test {
 
 inline constexpr Index unlimited = Index{1} << 40;
 
+/// -DGRADKERN_TEST_ONLY=float32,complex128 builds only these element types.
+constexpr bool is_built([[maybe_unused]] Type type) {
+#if defined(GRADKERN_TEST_ONLY)
+  using enum Type;
+  return std::ranges::count(std::array{GRADKERN_TEST_ONLY}, type) > 0;
+#else
+  return true;
+#endif
+}
+
 template <class C, Index Budget>
 struct OnDevice {
   using Context = C;
@@ -33,6 +45,7 @@ struct OnDevice {
   static constexpr bool on_host = false;
   const char* name;
 
+  static constexpr bool takes(Type type) { return is_built(type); }
   static Context make(int /*threads*/, const gk::Allocator& allocator) {
     return Context(allocator);
   }
@@ -48,11 +61,14 @@ struct OnCpu {
   static constexpr bool on_host = true;
   const char* name;
 
+  static constexpr bool takes(Type type) { return is_built(type); }
   static Context make(int threads, const gk::Allocator& allocator) {
     return Context(threads, allocator);
   }
   static void configure(Context& context) {
-    if (!gk::is_supported(Set)) throw gk::DeviceError("this processor lacks the instruction set");
+    if (!gk::is_supported(Set)) {
+      gk::detail::fail<gk::DeviceError>("tests", "this processor lacks ", Set);
+    }
     context.set_instruction_set(Set);
   }
 };
@@ -71,8 +87,13 @@ inline constexpr std::tuple backend_list{OnDevice<gk::HipContext, unlimited>{"hi
 
 #elif defined(GRADKERN_TEST_XPU)
 
+/// One type proves the SYCL runtime at this width. The fibers run the others at it, far faster.
+struct OnWideXpu : OnDevice<gk::BasicXpuContext<64>, 1 << 20> {
+  static constexpr bool takes(Type type) { return type == Type::float32 && is_built(type); }
+};
+
 inline constexpr std::tuple backend_list{OnDevice<gk::BasicXpuContext<32>, 1 << 20>{"xpu32"},
-                                         OnDevice<gk::BasicXpuContext<64>, 1 << 20>{"xpu64"}};
+                                         OnWideXpu{{"xpu64"}}};
 
 #elif defined(GRADKERN_TEST_FIBER)
 

@@ -14,6 +14,8 @@
 #include "support/device.hpp"
 #include "support/test_function.hpp"
 
+// guest/run puts them in shared libraries.
+#pragma GCC visibility push(default)
 namespace test::calls {
 
 using View = const RawView&;
@@ -59,3 +61,4 @@ inline gk::TensorView<std::int32_t> as_status(View codes) {
 }
 
 }  // namespace test::calls
+#pragma GCC visibility pop

@@ -62,11 +62,13 @@ struct Backend {
   Index budget;
   /// Whether it is a CpuContext, which heeds `threads`.
   bool on_host;
+  /// Whether its kernels were built for the type.
+  bool (*takes)(Type type);
   /// Throws gk::DeviceError if this machine can't run it.
   std::unique_ptr<Device> (*open)(int threads, const gk::Allocator& allocator);
 };
 
 /// Those of support/backends.hpp.
-const std::vector<Backend>& backends();
+[[gnu::visibility("default")]] const std::vector<Backend>& backends();
 
 }  // namespace test

@@ -62,19 +62,10 @@ class DeviceOf final : public Device {
   Context context_;
 };
 
-/// -DGRADKERN_TEST_ONLY=float32 builds one element type, for a quicker round of edits.
-constexpr bool is_built([[maybe_unused]] Type type) {
-#if defined(GRADKERN_TEST_ONLY)
-  return type == Type::GRADKERN_TEST_ONLY;
-#else
-  return true;
-#endif
-}
-
-template <class Context, Type Candidate, class Function>
+template <class Entry, Type Candidate, class Function>
 bool call_if_matching(Device& device, Type type, Function& function) {
-  if constexpr (is_built(Candidate)) {
-    auto* typed = dynamic_cast<DeviceOf<Context>*>(&device);
+  if constexpr (Entry::takes(Candidate)) {
+    auto* typed = dynamic_cast<DeviceOf<typename Entry::Context>*>(&device);
     if (typed != nullptr && type == Candidate) {
       function(typed->context(), std::type_identity<Element<Candidate>>{});
       return true;
@@ -89,7 +80,7 @@ struct AmongTypes {
   template <class Function>
   static void dispatch(Device& device, Type type, Function function) {
     if (!among_backends(backend_list, device, type, function)) {
-      throw std::logic_error("this element type was not built");
+      gk::detail::fail<std::logic_error>("tests", "this element type was not built");
     }
   }
 
@@ -97,24 +88,26 @@ struct AmongTypes {
   template <class... Entries, class Function>
   static bool among_backends(const std::tuple<Entries...>& /*list*/, Device& device, Type type,
                              Function& function) {
-    return (among_types<typename Entries::Context>(device, type, function) || ...);
+    return (among_types<Entries>(device, type, function) || ...);
   }
 
-  template <class Context, class Function>
+  template <class Entry, class Function>
   static bool among_types(Device& device, Type type, Function& function) {
-    return (call_if_matching<Context, Candidates>(device, type, function) || ...);
+    return (call_if_matching<Entry, Candidates>(device, type, function) || ...);
   }
 };
 
 using MatrixTypes = AmongTypes<Type::float32, Type::float64, Type::complex64, Type::complex128>;
 
+// These two are static because guest/run links files with different flags into one program.
+
 template <class T>
-gk::TensorView<T> as(const RawView& view) {
+static gk::TensorView<T> as(const RawView& view) {
   return {static_cast<T*>(view.data), view.shape, view.strides};
 }
 
 template <class T, class Context>
-RawTensor download(const gk::Tensor<T, Context>& tensor) {
+static RawTensor download(const gk::Tensor<T, Context>& tensor) {
   const std::vector<T> values = tensor.to_host();
   const auto* first = reinterpret_cast<const std::byte*>(values.data());
   return {tensor.shape(), {first, first + values.size() * sizeof(T)}};

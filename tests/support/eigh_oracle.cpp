@@ -251,7 +251,7 @@ std::string member_fault(const Array& matrices, gk::Uplo uplo, const EighOutputs
   const Spectrum spectrum(a);
   const Real relative = 8 * static_cast<Real>(n) * epsilon(type);
   // A subnormal eigenvalue can be no closer than the numbers are spaced there.
-  const Real bound = relative * spectrum.norm() + ulp(type, 0);
+  const Real bound = relative * spectrum.norm() + smallest_kept(type);
   std::string fault = eigenvalue_fault(spectrum, w, type, bound);
   if (!fault.empty() || outputs.v == nullptr) return fault;
 

@@ -83,7 +83,8 @@ class Mean : public OperationTest {
       const Value exact = dy[output] / static_cast<Real>(reduction.count);
       const Real size = std::max(std::abs(exact.real()), std::abs(exact.imag()));
       const Type computed_in = is_half(type()) ? Type::float32 : type();
-      comparison.compare(position, {exact, std::isfinite(size) ? ulp(computed_in, size) : 0});
+      const Real bound = std::isfinite(size) ? ulp(computed_in, size) : 0;
+      comparison.compare(position, {exact, std::max(bound, smallest_kept(computed_in))});
     });
     comparison.report();
     return dx;

@@ -57,7 +57,9 @@ std::uint64_t seed_of(std::string_view test_name) {
 testing::internal::ParamGenerator<Target> targets(std::initializer_list<Type> types) {
   std::vector<Target> all;
   for (const Backend& backend : backends()) {
-    for (const Type type : types) all.push_back({&backend, type});
+    for (const Type type : types) {
+      if (backend.takes(type)) all.push_back({&backend, type});
+    }
   }
   return testing::ValuesIn(all);
 }
@@ -234,8 +236,9 @@ void OperationTest::expect_no_allocation_when_warm(const Call& call) {
   EXPECT_EQ(memory_->allocations(), allocations) << last_call_;
 }
 
-void OperationTest::expect_refused(const Call& call, const std::string& words) {
-  const Arguments arguments(*plain_, call, plan(call, {Layout::dense}));
+void OperationTest::expect_refused(const Call& call, const std::string& words,
+                                   const Layouts& layouts) {
+  const Arguments arguments(*plain_, call, plan(call, layouts));
   try {
     call.invoke(*device_, arguments.views());
     ADD_FAILURE() << "accepted " << describe(call, arguments.views());

@@ -40,7 +40,7 @@ struct Target {
   Type type;
 };
 
-/// Every back end with each of `types`, as the arguments of INSTANTIATE_TEST_SUITE_P.
+/// Every back end with each of `types` that it takes, as the arguments of INSTANTIATE_TEST_SUITE_P.
 testing::internal::ParamGenerator<Target> targets(std::initializer_list<Type> types);
 std::string target_name(const testing::TestParamInfo<Target>& target);
 void PrintTo(const Target& target, std::ostream* stream);
@@ -102,7 +102,8 @@ class OperationTest : public testing::TestWithParam<Target> {
   void expect_repeatable(const Call& call, const Layouts& layouts = {Layout::dense});
   void expect_no_allocation_when_warm(const Call& call);
   /// Throws std::invalid_argument with `words` in its message, and writes nothing.
-  void expect_refused(const Call& call, const std::string& words);
+  void expect_refused(const Call& call, const std::string& words,
+                      const Layouts& layouts = {Layout::dense});
 
  private:
   std::vector<Placement> plan(const Call& call, const Layouts& layouts);

@@ -30,6 +30,11 @@ Real ulp(Type type, Real magnitude) {
   return std::ldexp(1.0L, exponent + 1 - info(type).digits);
 }
 
+Real smallest_kept(Type type) {
+  const bool flushes = as_computed(std::numeric_limits<float>::denorm_min()) == 0;
+  return flushes ? smallest_normal(type) : ulp(type, 0);
+}
+
 bool within(Type type, Real got, Real exact, Real bound) {
   if (std::isnan(exact)) return std::isnan(got);
   if (std::isinf(exact)) return got == exact;

@@ -43,6 +43,17 @@ Real smallest_normal(Type type);
 /// The distance between neighbouring numbers of the type around `magnitude`.
 Real ulp(Type type, Real magnitude);
 
+/// `value`, or zero if it is subnormal and this process flushes those, as it does when it was
+/// linked with -ffast-math.
+template <class Float>
+Float as_computed(Float value) {
+  const volatile Float one = 1;
+  return value * one;
+}
+
+/// The smallest positive number of float or double that this process keeps.
+Real smallest_kept(Type type);
+
 /// The exact value of a result, and the error allowed in each of its parts.
 struct Expected {
   Value value;
