@@ -252,7 +252,8 @@ TEST_P(Logcumsumexp, UpstreamAtAnEmptySumCountsForNothing) {
 }
 
 TEST_P(Logcumsumexp, EveryLayout) {
-  for (const Dims& shape : {Dims{2, 35, 8}, {3, 20, 136}, {2, 5000}}) {
+  for (const Dims& shape :
+       {Dims{2, 35, 8}, {3, 20, 136}, {2, 5000}, {37, 5, 3}, {2, 301, 3}, {17, 3, 40}}) {
     for (const Layouts& layouts : layout_mixes()) {
       for (const Index axis : {-1, -2}) check_mixed(shape, random_direction(axis), layouts);
     }

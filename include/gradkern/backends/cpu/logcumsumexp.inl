@@ -4,6 +4,7 @@
 namespace scan {
 
 #include "gradkern/backends/cpu/scan/transpose.inl"
+#include "gradkern/backends/cpu/scan/nested.inl"
 #include "gradkern/backends/cpu/scan/lookahead.inl"
 #include "gradkern/backends/cpu/scan/bundle.inl"
 #include "gradkern/backends/cpu/scan/stretch.inl"
@@ -28,7 +29,7 @@ void add_block(const Bundle<T>& bundle, std::int64_t index, const T* x, bool mas
 template <class T, class Lane, class Sum, class Add>
 void walk_bundles(const ScanPlan& plan, const ScanWorkspace<Lane>& workspace,
                   ExpSum<Lane, Sum>* table, bool writes, const Add& add) {
-  workspace.for_each_bundle([&](std::int64_t index, Lane* memory) {
+  workspace.for_each_bundle(!writes, [&](std::int64_t index, Lane* memory) {
     const Bundle<T> bundle(plan, index);
     const ScanScratch<Lane, Sum> scratch(plan, memory);
     scratch.start(plan, writes ? table : nullptr, index);
@@ -63,9 +64,9 @@ void forward(const CpuContext& context, const LogcumsumexpProblem<T>& problem) {
     if (!writes) return add_block(bundle, place, problem.x, false, scratch);
     const Block block = bundle.block(place);
     bundle.read(scan_x, problem.x, block, scratch.values);
-    const Lane* y = scan_block(block, scratch, problem.exclusive,
-                               bundle.lookahead(scan_x, problem.x, place + 1),
-                               bundle.lookahead(scan_output, problem.y, place));
+    Lane* y = scan_block(block, scratch, problem.exclusive,
+                         bundle.lookahead(scan_x, problem.x, place + 1),
+                         bundle.lookahead(scan_output, problem.y, place));
     bundle.write(problem.y, block, y);
   };
   scan_forwards<T, Lane>(context, with_seed(problem), add);

@@ -32,14 +32,14 @@ class BundleGradient {
   void run(const ExpSum<Lane>* before, Adjoint<Lane>* after, bool writes) {
     scratch_.start(plan_, before, index_);
     set_checkpoints();
-    for (int column = 0; column < plan_.columns; ++column) {
+    for (int column = 0; column < plan_.states(); ++column) {
       adjoints_[column] = {{Lane(0), Lane(0)}, {Lane(0), Lane(0)}};
     }
     const std::int64_t entry = index_ * plan_.columns;
     for (std::int64_t span = plan_.spans() - 1; span >= 0; --span) {
       const std::int64_t first = span * plan_.span_blocks;
       const std::int64_t end = std::min(first + plan_.span_blocks, plan_.blocks);
-      std::copy_n(checkpoints_ + span * plan_.columns, plan_.columns, scratch_.totals);
+      std::copy_n(checkpoints_ + span * plan_.columns, plan_.states(), scratch_.totals);
       for (std::int64_t place = first; place < end; ++place) {
         lay(place, place - first, place + 1 < end ? place + 1 : first - plan_.span_blocks);
       }
@@ -67,7 +67,7 @@ class BundleGradient {
       for (; place < span * plan_.span_blocks; ++place) {
         add_block(bundle_, place, problem_.x, problem_.exclusive, scratch_);
       }
-      std::copy_n(scratch_.totals, plan_.columns, checkpoints_ + span * plan_.columns);
+      std::copy_n(scratch_.totals, plan_.states(), checkpoints_ + span * plan_.columns);
     }
   }
 
@@ -128,7 +128,7 @@ void backward(const CpuContext& context, const LogcumsumexpGradProblem<T>& probl
   Adjoint<Lane>* after = nullptr;
 
   const auto walk = [&](bool writes) {
-    workspace.for_each_bundle([&](std::int64_t index, Lane* memory) {
+    workspace.for_each_bundle(!writes, [&](std::int64_t index, Lane* memory) {
       BundleGradient<T>(plan, problem, index, memory).run(before, after, writes);
     });
   };

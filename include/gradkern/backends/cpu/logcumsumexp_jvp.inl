@@ -25,10 +25,9 @@ struct PushingForward {
 
 /// Turns tx into ty, and returns where that starts, as `scan_block` does.
 template <class Lane>
-[[gnu::noinline]] const Lane* tangent_block(const Block& block,
-                                            const ScanScratch<Lane, DualSum<Lane>>& scratch,
-                                            bool exclusive,
-                                            const Lookahead<Lane::width> (&ahead)[3]) {
+[[gnu::noinline]] Lane* tangent_block(const Block& block,
+                                      const ScanScratch<Lane, DualSum<Lane>>& scratch,
+                                      bool exclusive, const Lookahead<Lane::width> (&ahead)[3]) {
   PushingForward<Lane> walk{scratch.values, scratch.partners, exclusive, ahead};
   for_each_row(block, scratch.totals, walk);
   return scratch.partners - (exclusive ? block.columns : 0);
@@ -42,11 +41,11 @@ void forward(const CpuContext& context, const LogcumsumexpJvpProblem<T>& problem
     const Block block = bundle.block(place);
     bundle.read(scan_x, problem.x, block, scratch.values);
     bundle.read(scan_seed, problem.tx, block, scratch.partners);
-    const auto* ty = tangent_block(block, scratch, problem.exclusive,
-                                   {bundle.lookahead(scan_x, problem.x, place + 1),
-                                    bundle.lookahead(scan_seed, problem.tx, place + 1),
-                                    writes ? bundle.lookahead(scan_output, problem.ty, place)
-                                           : bundle.lookahead(scan_x, problem.x, place)});
+    auto* ty = tangent_block(block, scratch, problem.exclusive,
+                             {bundle.lookahead(scan_x, problem.x, place + 1),
+                              bundle.lookahead(scan_seed, problem.tx, place + 1),
+                              writes ? bundle.lookahead(scan_output, problem.ty, place)
+                                     : bundle.lookahead(scan_x, problem.x, place)});
     if (writes) bundle.write(problem.ty, block, ty);
   };
   scan_forwards<T, Sum>(context, problem, add);

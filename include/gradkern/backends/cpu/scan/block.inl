@@ -41,16 +41,15 @@ struct Summing : Exponentials {
 /// Turns x into y, and returns where that starts: a step before x in an exclusive scan. The
 /// logarithms get a loop of their own, to shorten the chains of dependence.
 template <class Lane>
-[[gnu::noinline]] const Lane* scan_block(const Block& block, const ScanScratch<Lane>& scratch,
-                                         bool exclusive,
-                                         const Lookahead<Lane::width>& __restrict next_x,
-                                         const Lookahead<Lane::width>& __restrict output) {
+[[gnu::noinline]] Lane* scan_block(const Block& block, const ScanScratch<Lane>& scratch,
+                                   bool exclusive, const Lookahead<Lane::width>& __restrict next_x,
+                                   const Lookahead<Lane::width>& __restrict output) {
   Summing<Lane> walk{{}, scratch.values, scratch.partners, exclusive, next_x};
   for_each_row(block, scratch.totals, walk);
   const int lag = exclusive ? block.columns : 0;
   Lane* const y = scratch.values - lag;
   const Lane* const shifts = scratch.partners - lag;
-  // Steps matter only to a panel's lookahead.
+  // Going step by step is slower, so it is only for a lookahead that needs it.
   const std::int64_t packs = block.packs();
   const std::int64_t run = output.per_step != 0 ? block.columns : packs;
   for (Place place{}; place.pack < packs; ++place.step) {

@@ -6,6 +6,8 @@ struct Block {
   int lines;
   int steps;
   int columns;
+  /// As in ScanPlan.
+  bool whole_rows;
 
   GRADKERN_LANE int packs() const { return lines * steps * columns; }
 };
@@ -39,13 +41,11 @@ class Bundle {
     }
   }
 
-  int columns() const { return columns_; }
-
   Block block(std::int64_t index) const {
     const std::int64_t first = index * plan_.block_steps;
     return {first, plan_.lines_per_lane,
             static_cast<int>(std::min<std::int64_t>(plan_.block_steps, plan_.piece_steps - first)),
-            columns_};
+            columns_, plan_.whole_rows()};
   }
 
   /// For block `index`, or beyond either end for the next bundle's first.
@@ -54,22 +54,22 @@ class Bundle {
       return static_cast<std::uintptr_t>(count) * sizeof(T);
     };
     const bool beyond = index < 0 || index >= plan_.blocks;
-    const Block next{(beyond ? 0 : index) * plan_.block_steps, 0, 0, 0};
+    const Block next{(beyond ? 0 : index) * plan_.block_steps, 0, 0, 0, false};
     const std::uintptr_t base =
         reinterpret_cast<std::uintptr_t>(data) + (beyond ? bytes(plan_.next_bundle[operand]) : 0);
-    const std::int64_t stride = plan_.elements.loops[0].stride[operand];
+    const std::int64_t step = plan_.step_stride[operand];
+    const bool one_run = !plan_.across && plan_.evenly_spaced[operand];
+    std::int64_t per_pack =
+        plan_.across ? plan_.side.stride[operand] * lanes : plan_.element_stride[operand];
+    if (columns_ == 1 && !one_run) per_pack = step;
     Lookahead<lanes> ahead;
-    if (plan_.across) {
-      std::fill_n(ahead.starts, lanes, base + bytes(corner(operand, next)));
-      ahead.per_pack = bytes(columns_ > 1 ? plan_.side.stride[operand] * lanes : stride);
-      ahead.per_step = bytes(stride) - static_cast<std::uintptr_t>(columns_) * ahead.per_pack;
-      return ahead;
-    }
     for (int lane = 0; lane < lanes; ++lane) {
-      ahead.starts[lane] = base + bytes(start(operand, lane, next) - lane * stride);
+      ahead.starts[lane] = base + bytes(start(operand, plan_.across ? 0 : lane, next) -
+                                        (one_run ? lane * per_pack : 0));
     }
-    ahead.per_pack = bytes(stride);
-    ahead.per_step = 0;
+    ahead.per_pack = bytes(per_pack);
+    ahead.per_step =
+        one_run ? 0 : bytes(step) - static_cast<std::uintptr_t>(columns_) * ahead.per_pack;
     return ahead;
   }
 
@@ -77,24 +77,24 @@ class Bundle {
   void read(ScanOperand operand, const T* data, const Block& block, Lane* buffer) const {
     const Real<T> fill = select(operand == scan_x, -Limits<Real<T>>::infinity, Real<T>{0});
     if (plan_.across) return read_across(operand, data, block, fill, buffer);
-    if (plan_.elements.rank == 1) {
+    if (plan_.evenly_spaced[operand]) {
       return gather(data, runs(operand, block), block.packs(), fill, buffer);
     }
-    for_nested_runs(operand, block, [&](int lane, int done, std::int64_t at) {
-      buffer[done].raw[lane] = data[at];
-    });
-    for (int lane = 0; lane < lanes; ++lane) {
-      for (int i = length(lane, block); i < block.steps; ++i) buffer[i].raw[lane] = fill;
+    if (columns_ > 1 && block.lines == 1 && block.steps >= lanes) {
+      return read_columns(operand, data, block, fill, buffer);
     }
+    gather_nested(data + plan_.origin[operand], nested_runs(operand, block), block.packs(), fill,
+                  buffer);
   }
 
-  void write(T* data, const Block& block, const Lane* buffer) const {
+  /// May change the buffer.
+  void write(T* data, const Block& block, Lane* buffer) const {
     if (plan_.across) return write_across(data, block, buffer);
-    if (plan_.elements.rank == 1) {
+    if (plan_.evenly_spaced[scan_output]) {
       return scatter(data, runs(scan_output, block), block.packs(), buffer);
     }
-    for_nested_runs(scan_output, block,
-                    [&](int lane, int done, std::int64_t at) { data[at] = T(buffer[done][lane]); });
+    scatter_nested(data + plan_.origin[scan_output], nested_runs(scan_output, block), block.packs(),
+                   buffer);
   }
 
   /// Masks the last element of each row, which no output of an exclusive scan sums.
@@ -118,6 +118,7 @@ class Bundle {
     const std::int64_t lines =
         std::clamp<std::int64_t>(plan_.lines.count - line, 0, plan_.lines_per_lane);
     starts_[lane] = plan_.lines.offsets(lines > 0 ? line : 0);
+    lines_[lane] = line;
     pieces_[lane] = piece;
     steps_[lane] = lines * std::min(plan_.piece_steps, plan_.steps - piece * plan_.piece_steps);
   }
@@ -133,12 +134,12 @@ class Bundle {
 
   std::int64_t start(ScanOperand operand, int lane, const Block& block) const {
     return plan_.origin[operand] + starts_[lane][operand] +
-           first_step(lane, block) * columns_ * plan_.elements.loops[0].stride[operand];
+           first_step(lane, block) * plan_.step_stride[operand];
   }
 
   Runs<lanes> runs(ScanOperand operand, const Block& block) const {
     Runs<lanes> runs;
-    runs.stride = plan_.elements.loops[0].stride[operand];
+    runs.stride = plan_.element_stride[operand];
     runs.spacing = 1;
     for (int lane = 0; lane < lanes; ++lane) {
       runs.starts[lane] = start(operand, lane, block);
@@ -147,37 +148,41 @@ class Bundle {
     return runs;
   }
 
-  /// Calls `visit(lane, step in the block, offset)`, for a flattened view whose steps are uneven.
-  template <class Visit>
-  void for_nested_runs(ScanOperand operand, const Block& block, const Visit& visit) const {
-    const Loop<3> inner = plan_.elements.loops[0];
+  /// For an input whose rows don't interleave as the output's do.
+  void read_columns(ScanOperand operand, const T* data, const Block& block, Real<T> fill,
+                    Lane* buffer) const {
+    Runs<lanes> runs{{}, {}, plan_.step_stride[operand], columns_};
     for (int lane = 0; lane < lanes; ++lane) {
-      const int count = length(lane, block);
-      for (int done = 0; done < count;) {
-        const std::int64_t step = first_step(lane, block) + done;
-        const auto end = std::min<std::int64_t>(count, done + inner.extent - step % inner.extent);
-        std::int64_t at = plan_.elements.offsets(step)[operand];
-        for (; done < end; ++done, at += inner.stride[operand]) visit(lane, done, at);
-      }
+      runs.starts[lane] = start(operand, lane, block);
+      runs.lengths[lane] = length(lane, block);
+    }
+    for (int column = 0; column < columns_; ++column) {
+      gather(data + column * plan_.element_stride[operand], runs, block.steps, fill,
+             buffer + column);
     }
   }
 
-  std::int64_t corner(ScanOperand operand, const Block& block) const {
-    return plan_.origin[operand] + starts_[0][operand] +
-           first_step(0, block) * plan_.elements.loops[0].stride[operand];
+  NestedRuns<lanes> nested_runs(ScanOperand operand, const Block& block) const {
+    NestedRuns<lanes> runs{plan_.order[operand], {}, {}};
+    for (int lane = 0; lane < lanes; ++lane) {
+      runs.firsts[lane] = (lines_[lane] * plan_.steps + first_step(lane, block)) * columns_;
+      runs.lengths[lane] = length(lane, block) * columns_;
+    }
+    return runs;
   }
+
   int rows_in(int column) const { return std::min(rows_ - column * lanes, lanes); }
 
   void read_across(ScanOperand operand, const T* data, const Block& block, Real<T> fill,
                    Lane* buffer) const {
-    const std::int64_t stride = plan_.elements.loops[0].stride[operand];
+    const std::int64_t stride = plan_.step_stride[operand];
     const std::int64_t side = plan_.side.stride[operand];
     const int count = length(0, block);
     if (side != 1 && side != 0) {
       for (int column = 0; column < block.columns; ++column) {
         Runs<lanes> runs{{}, {}, stride, block.columns};
         for (int lane = 0; lane < rows_in(column); ++lane) {
-          runs.starts[lane] = corner(operand, block) + (column * lanes + lane) * side;
+          runs.starts[lane] = start(operand, 0, block) + (column * lanes + lane) * side;
           runs.lengths[lane] = count;
         }
         gather(data, runs, block.steps, fill, buffer + column);
@@ -186,7 +191,7 @@ class Bundle {
     }
     const int last = block.columns - 1;
     const int last_rows = rows_in(last);
-    const std::int64_t first = corner(operand, block);
+    const std::int64_t first = start(operand, 0, block);
     for (int step = 0; step < count; ++step) {
       const T* from = data + (first + step * stride);
       if (side == 0) {
@@ -201,9 +206,9 @@ class Bundle {
   }
 
   void write_across(T* data, const Block& block, const Lane* buffer) const {
-    const std::int64_t stride = plan_.elements.loops[0].stride[scan_output];
+    const std::int64_t stride = plan_.step_stride[scan_output];
     const std::int64_t side = plan_.side.stride[scan_output];
-    const std::int64_t first = corner(scan_output, block);
+    const std::int64_t first = start(scan_output, 0, block);
     const int last = block.columns - 1;
     const int last_rows = rows_in(last);
     const int count = length(0, block);
@@ -225,6 +230,7 @@ class Bundle {
   /// Across only, where all lanes share entry 0 of the arrays.
   int rows_ = 0;
   Offsets<3> starts_[std::size_t{lanes}];
+  std::int64_t lines_[std::size_t{lanes}];
   std::int64_t pieces_[std::size_t{lanes}];
   std::int64_t steps_[std::size_t{lanes}];
 };

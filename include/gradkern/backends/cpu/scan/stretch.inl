@@ -91,16 +91,16 @@ struct Exponentials {
   }
 };
 
-/// Calls `walk.take(state, row)` for each row of a block, with the state of its column. A block has
-/// several lines only if they are whole rows, which then leave that state as it is.
+/// Calls `walk.take(state, row)` for each row of a block, with the state of its column. Whole rows
+/// all start from the first state, and leave it as it is.
 template <class State, class Walk>
 GRADKERN_LANE void for_each_row(const Block block, State* states, Walk& walk) {
   const std::int64_t line_packs = std::int64_t{block.steps} * block.columns;
   for (std::int64_t first = 0; first < block.packs(); first += line_packs) {
     for (int column = 0; column < block.columns; ++column) {
-      State state = states[column];
+      State state = states[block.whole_rows ? 0 : column];
       walk.take(state, {first + column, block.columns, block.steps});
-      if (block.lines == 1) states[column] = state;
+      if (!block.whole_rows) states[column] = state;
     }
   }
 }

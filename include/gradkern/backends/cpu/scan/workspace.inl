@@ -22,7 +22,7 @@ struct ScanScratch {
 
   /// From the bundle's entries in a table of pieces, if there is one.
   void start(const ScanPlan& plan, const ExpSum<Lane, Sum>* table, std::int64_t bundle) const {
-    for (int column = 0; column < plan.columns; ++column) {
+    for (int column = 0; column < plan.states(); ++column) {
       totals[column] =
           Total::from(table ? table[bundle * plan.columns + column] : ExpSum<Lane, Sum>::empty());
     }
@@ -47,15 +47,16 @@ class ScanWorkspace {
 
   Lane* tables() const { return memory_.slice<Lane>(); }
 
-  /// Calls `body(bundle, scratch)`.
+  /// Calls `body(bundle, scratch)`. `more_follow` is as for `parallel_for`.
   template <class Body>
-  void for_each_bundle(const Body& body) const {
-    context_.parallel_for(plan_.bundles, plan_.grain(),
-                          [&](std::int64_t begin, std::int64_t end, int worker) {
-                            Lane* scratch = tables() + (table_packs_ + worker * worker_packs_);
-                            for (std::int64_t bundle = begin; bundle < end; ++bundle)
-                              body(bundle, scratch);
-                          });
+  void for_each_bundle(bool more_follow, const Body& body) const {
+    context_.parallel_for(
+        plan_.bundles, plan_.grain(),
+        [&](std::int64_t begin, std::int64_t end, int worker) {
+          Lane* scratch = tables() + (table_packs_ + worker * worker_packs_);
+          for (std::int64_t bundle = begin; bundle < end; ++bundle) body(bundle, scratch);
+        },
+        more_follow);
   }
 
  private:
