@@ -130,12 +130,14 @@ inline const Dims* strides_of(const StatusView& codes) {
 }
 
 /// Matrices of order 0 leave nothing to write but `status::ok`. That is all-zero bytes, which the
-/// gradient of an empty diagonal writes.
+/// gradient of an empty diagonal writes. A back end with a shorter way can overload for this.
+struct EmptyMatricesProblem : DiagonalGradProblem<WordOf<std::int32_t>> {};
+
 template <class C>
 void report_empty_matrices(C& context, const StatusView& codes) {
   if (!codes || codes->size() == 0) return;
   using Word = WordOf<std::int32_t>;
-  DiagonalGradProblem<Word> problem{};
+  EmptyMatricesProblem problem{};
   problem.dx = reinterpret_cast<Word*>(codes->data());
   problem.rows = problem.columns = {1, {1}};
   problem.diagonal = {.first_row = 0, .first_column = 1, .length = 0};

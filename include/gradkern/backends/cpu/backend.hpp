@@ -20,6 +20,14 @@
 namespace gradkern {
 namespace detail::cpu::inline GRADKERN_FLAGS {
 
+/// Spares a file that calls eigh from compiling diagonal_grad too.
+inline void run(const CpuContext& /*context*/, const EmptyMatricesProblem& problem) {
+  for (std::int64_t matrix = 0; matrix < problem.batch.count; ++matrix) {
+    reinterpret_cast<std::int32_t*>(problem.dx)[problem.batch.offsets(matrix)[problem.DX]] =
+        status::ok;
+  }
+}
+
 /// An operation that gains nothing from wider registers overloads this, and is compiled once.
 template <class Problem>
 void run(const CpuContext& context, const Problem& problem) {

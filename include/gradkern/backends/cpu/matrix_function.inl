@@ -47,15 +47,6 @@ void run(Target /*target*/, const CpuContext& context, const EigenvalueMap<R, F>
 }
 
 template <class T, class F>
-void run(Target target, const CpuContext& context, const MatrixFunctionProblem<T, F>& problem) {
-  // Enough that waking the threads three times for each slice costs nothing.
-  constexpr std::int64_t slice_bytes = std::int64_t{32} << 20;
-  const ComposedFunction<T, F> composed(problem, slice_bytes);
-  const Workspace workspace = context.workspace(composed.workspace_bytes());
-  composed.run(workspace.slice(), [&](const auto& step) { run(target, context, step); });
-}
-
-template <class T, class F>
 void differentiate_lanes(const MatrixFunctionGradProblem<T, F>& problem, std::int64_t first,
                          const LaneGradientArrays<Entry<T>>& arrays) {
   using R = Real<T>;

@@ -45,13 +45,13 @@ void differentiate(const CpuContext& context, const Problem& problem, int halves
   }
   const std::int64_t packs = ceil_div(count, width_of<E>);
   const std::int64_t grain = grain_for_cycles(cycles * width_of<E> + 100);
-  const Workspace workspace =
-      context.workspace(Arena::measure<LaneGradientArrays<E>>(n), context.workers(packs, grain));
-  context.parallel_for(packs, grain, [&](std::int64_t begin, std::int64_t end, int worker) {
-    Arena arena(workspace.slice(worker));
-    const LaneGradientArrays<E> arrays(arena, n);
-    for (std::int64_t pack = begin; pack < end; ++pack) {
-      differentiate_lanes(problem, pack * width_of<E>, arrays);
-    }
-  });
+  const std::size_t bytes = Arena::measure<LaneGradientArrays<E>>(n);
+  for_each_range(context, packs, grain, bytes,
+                 [&](std::int64_t begin, std::int64_t end, std::byte* memory) {
+                   Arena arena(memory);
+                   const LaneGradientArrays<E> arrays(arena, n);
+                   for (std::int64_t pack = begin; pack < end; ++pack) {
+                     differentiate_lanes(problem, pack * width_of<E>, arrays);
+                   }
+                 });
 }

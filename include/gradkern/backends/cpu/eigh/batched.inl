@@ -113,14 +113,14 @@ void solve_in_lanes(const CpuContext& context, const EighProblem<T, Vectors>& pr
   const std::int64_t cycles = n * n * (30 + n * parts_of<E> * (Vectors ? 4 : 1)) + 300;
   const std::int64_t grain =
       max(grain_for_cycles(cycles), min<std::int64_t>(in_step, packs / context.threads()));
-  const Workspace workspace = context.workspace(
-      Arena::measure<LaneEighArrays<E>>(n, in_step, Vectors), context.workers(packs, grain));
-  context.parallel_for(packs, grain, [&](std::int64_t begin, std::int64_t end, int worker) {
-    Arena arena(workspace.slice(worker));
-    const LaneEighArrays<E> arrays(arena, n, in_step, Vectors);
-    for (std::int64_t pack = begin; pack < end; pack += in_step) {
-      const auto count = static_cast<int>(min<std::int64_t>(in_step, end - pack));
-      solve_packs(problem, pack * width_of<E>, count, arrays);
-    }
-  });
+  const std::size_t bytes = Arena::measure<LaneEighArrays<E>>(n, in_step, Vectors);
+  for_each_range(context, packs, grain, bytes,
+                 [&](std::int64_t begin, std::int64_t end, std::byte* memory) {
+                   Arena arena(memory);
+                   const LaneEighArrays<E> arrays(arena, n, in_step, Vectors);
+                   for (std::int64_t pack = begin; pack < end; pack += in_step) {
+                     const auto count = static_cast<int>(min<std::int64_t>(in_step, end - pack));
+                     solve_packs(problem, pack * width_of<E>, count, arrays);
+                   }
+                 });
 }

@@ -144,11 +144,7 @@ class BlockedReduction {
       clear_entries(sums, rows_reached<E>(edge(piece)));
       product.add_columns(piece + 1 == pieces ? 0 : edge(piece + 1), edge(piece), sums);
     };
-    if (pieces == 1) {
-      add_piece(0, team);
-    } else {
-      team.for_each(pieces, 2 * cycles, add_piece);
-    }
+    team.for_each(pieces, 2 * cycles, add_piece);
     for (int piece = 0; piece < pieces; ++piece) {
       const E* const sums = pieces_[piece];
       const int rows = edge(piece);

@@ -9,14 +9,16 @@ GRADKERN_LANE void swap_where(Mask<LaneOf<E>> mask, E& a, E& b) {
 }
 
 /// Sorts `w`, and with it the columns of `v`, which have `rows` entries: 0 if there is no `v`.
-/// This form of the bitonic network always puts the smaller first, so it serves any n.
+/// The network is Batcher's merge exchange, which serves any n.
 template <class E>
 GRADKERN_LANE void sort_eigenpairs(int n, LaneOf<E>* w, int rows, E* v) {
-  for (int level = 0; 1 << level < n; ++level) {
-    for (int bit = level; bit >= 0; --bit) {
-      for (int high = 1; high < n; ++high) {
-        if ((high >> bit & 1) == 0) continue;
-        const int low = high ^ (bit == level ? (2 << bit) - 1 : 1 << bit);
+  const auto top_bit = static_cast<int>(std::bit_floor(static_cast<unsigned>(n - 1)));
+  for (int bit = top_bit; bit > 0; bit /= 2) {
+    for (int reach = 2 * top_bit; reach > bit; reach /= 2) {
+      const bool first_round = reach > top_bit;
+      const int distance = first_round ? bit : reach - bit;
+      for (int low = 0, high = distance; high < n; ++low, ++high) {
+        if (((low & bit) == 0) != first_round) continue;
         const Mask<LaneOf<E>> misplaced = w[high] < w[low];
         swap_where(misplaced, w[low], w[high]);
         for (int row = 0; row < rows; ++row) {

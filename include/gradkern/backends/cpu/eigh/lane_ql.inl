@@ -115,12 +115,18 @@ template <class R>
       first_row = min(first_row, pack->iteration.first_row());
     }
     if (first_row == n || sweeps == max_sweeps_per_eigenvalue * n) return;
+    // Each rotation waits for a step, so that it runs while the next root and division do.
+    Rotation<Pack<R>> rotation{1, 0};
+    Pack<R>* columns = nullptr;
     for (int row = n - 2; row >= first_row; --row) {
       for (auto* pack = packs; pack != end; ++pack) {
         if (row < pack->iteration.first_row()) continue;
-        const auto rotation = pack->iteration.step(row, pack->diagonal, pack->off_diagonal);
-        rotate_columns(vector_rows, pack->vectors + row * vector_rows, rotation);
+        const auto next = pack->iteration.step(row, pack->diagonal, pack->off_diagonal);
+        if (columns != nullptr) rotate_columns(vector_rows, columns, rotation);
+        rotation = next;
+        columns = pack->vectors + row * vector_rows;
       }
     }
+    if (columns != nullptr) rotate_columns(vector_rows, columns, rotation);
   }
 }

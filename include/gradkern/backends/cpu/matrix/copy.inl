@@ -6,7 +6,7 @@ struct Columns {
   E* data;
   std::int64_t stride;
 
-  static Columns take(Arena& arena, std::int64_t rows, std::int64_t columns) {
+  [[gnu::noinline]] static Columns take(Arena& arena, std::int64_t rows, std::int64_t columns) {
     // An odd number of cache lines spreads a row over all of the cache's sets.
     constexpr auto line = Arena::cache_line / static_cast<std::int64_t>(sizeof(E));
     const std::int64_t padded = (ceil_div(round_up(rows, width_of<E>), line) | 1) * line;
@@ -101,19 +101,6 @@ template <class E>
       }
     }
   }
-}
-
-/// Columns that one thread copies at a time: whole cache lines when they become rows.
-inline constexpr int strip_columns = 16;
-
-/// Calls `body(first column, columns)` on the strips of an n x n matrix.
-template <class Body>
-GRADKERN_LANE void for_each_strip(const Team& team, int n, const Body& body) {
-  team.for_each(static_cast<int>(ceil_div(n, strip_columns)), std::int64_t{n} * strip_columns / 2,
-                [&](int strip, const Team& /*alone*/) {
-                  const int first = strip * strip_columns;
-                  body(first, min(strip_columns, n - first));
-                });
 }
 
 /// Copies an n x n matrix, and clears the padding of its columns.

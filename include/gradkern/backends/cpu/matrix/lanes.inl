@@ -29,16 +29,17 @@ struct LaneOffsets {
 /// The offsets, in each operand, of the matrices from `first` on. Lanes past the end of the batch
 /// repeat its last matrix, so that they need no masks.
 template <class R, int Operands>
-GRADKERN_LANE void find_lanes(const LoopNest<Operands>& batch, std::int64_t first,
-                              LaneOffsets<R> (&lanes)[Operands]) {
+[[gnu::noinline]] void find_lanes(const LoopNest<Operands>& batch, std::int64_t first,
+                                  LaneOffsets<R> (&lanes)[Operands]) {
   constexpr int width = Pack<R>::width;
-  if (batch.rank == 1 && first + width <= batch.count) {
-    for (int operand = 0; operand < Operands; ++operand) {
-      const std::int64_t stride = batch.loops[0].stride[operand];
-      std::int64_t offset = first * stride;
-#pragma GCC unroll 16
-      for (int lane = 0; lane < width; ++lane, offset += stride) {
-        lanes[operand].values[lane] = offset;
+  if (batch.rank == 1) {
+    const std::int64_t last = batch.count - 1;
+    const Offsets<Operands> strides = batch.loops[0].stride;
+    for (int lane = 0; lane < width; ++lane) {
+      const std::int64_t matrix = min(first + lane, last);
+#pragma GCC unroll 6
+      for (int operand = 0; operand < Operands; ++operand) {
+        lanes[operand].values[lane] = matrix * strides[operand];
       }
     }
     return;

@@ -45,9 +45,9 @@ struct Strips {
   std::int64_t last_strip;
 };
 
-/// For a C of less than a pack. Adds `sums` times `sign`, or else writes them.
+/// Adds `count` of the `sums` times `sign`, or else writes them.
 template <class R>
-[[gnu::noinline]] void store_few(R* to, int count, Pack<R> sums, R sign, bool add) {
+[[gnu::noinline]] void store_pack(R* to, int count, Pack<R> sums, R sign, bool add) {
   store_first(to, count, add ? mul_add(sums, Pack<R>(sign), load_first(to, count)) : sums);
 }
 
@@ -77,8 +77,8 @@ GRADKERN_LANE void store_tile(const Product<E>& block, int first, int column,
                     results[i] * interleave<0, 2>(Pack<R>(1), sign_a));
       }
     }
-    if (Packs == 1 && rows < width) {
-      store_few(to, rows, results[0], sign[0], add);
+    if constexpr (Packs == 1) {
+      store_pack(to, rows, results[0], sign[0], add);
       continue;
     }
     if (add) {
