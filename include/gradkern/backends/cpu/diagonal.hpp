@@ -25,17 +25,6 @@ inline std::int64_t cost_of_element(const LoopNest<2>& elements, std::int64_t wo
   return std::clamp(nearest, cache_line_bytes / 4, cache_line_bytes);
 }
 
-/// A tiling of y's innermost loop and the loop `second`, with no sides yet.
-inline Tiling<2, 2> pair_loops(const LoopNest<2>& elements, int second) {
-  Tiling<2, 2> tiles;
-  tiles.loops[0] = elements.loops[0];
-  tiles.loops[1] = second < elements.rank ? elements.loops[second] : Loop<2>{1, {}};
-  for (int level = 1; level < elements.rank; ++level) {
-    if (level != second) tiles.outer.wrap(elements.loops[level]);
-  }
-  return tiles;
-}
-
 /// The loop that x is densest along, if it is long enough to be read as runs. 0 is y's innermost.
 inline int loop_of_runs(const LoopNest<2>& elements) {
   constexpr std::int64_t shortest_run = 16;
@@ -50,7 +39,7 @@ inline int loop_of_runs(const LoopNest<2>& elements) {
 
 /// For x dense along the second of `tiles`' loops, and y along the first.
 template <class Word>
-void transpose_tiles(const CpuContext& context, const Word* x, Word* y, Tiling<2, 2>& tiles,
+void transpose_tiles(const CpuContext& context, const Word* x, Word* y, Tiling<2, 2> tiles,
                      std::int64_t cost) {
   // A tile fills whole cache lines of y, and both its sides stay in the first-level cache.
   constexpr std::int64_t word_bytes = sizeof(Word);
@@ -80,16 +69,11 @@ void run(const CpuContext& context, const DiagonalProblem<Word>& problem) {
   if (elements.count <= few_elements) return copy_strided(x, y, elements);
 
   const std::int64_t cost = cost_of_element(elements, sizeof(Word));
-  const int run_loop = loop_of_runs(elements);
-  Tiling<2, 2> tiles = pair_loops(elements, std::max(run_loop, 1));
-  if (run_loop > 0) return transpose_tiles(context, x, y, tiles, cost);
+  if (const int run_loop = loop_of_runs(elements); run_loop > 0) {
+    return transpose_tiles(context, x, y, pair_loops(elements, run_loop), cost);
+  }
   if (ShortRows rows(elements); rows.suits()) return rows.copy(context, x, y, cost);
-  // As much as a thread is woken for, so that each stream is long.
-  tiles.fit(bytes_worth_a_thread / cost);
-  for_each_tile(context, tiles, cost, [&](const Tile<2, 2>& tile) {
-    copy_strided(problem.x + tile.at[0], problem.y + tile.at[1],
-                 {tile.extent[0], tiles.loops[0].stride}, {tile.extent[1], tiles.loops[1].stride});
-  });
+  copy_in_tiles(context, x, y, elements, cost);
 }
 
 }  // namespace gradkern::detail::cpu::inline GRADKERN_FLAGS

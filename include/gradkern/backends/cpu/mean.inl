@@ -163,6 +163,35 @@ class MeanPass {
   std::atomic<bool> all_finite_ = true;
 };
 
+/// Along a loop that x is broadcast over, only the first means are computed. This copies them.
+template <class T>
+void repeat_means(const CpuContext& context, const MeanProblem<T>& problem,
+                  const LoopNest<2>& computed) {
+  using Word = Bytes<sizeof(T), alignof(T)>;
+  auto* y = reinterpret_cast<Word*>(problem.y);
+  LoopNest<2> written;
+  for (int level = 0; level < computed.rank; ++level) {
+    const auto& [extent, stride] = computed.loops[level];
+    written.wrap({extent, {stride[problem.Y], stride[problem.Y]}});
+  }
+  for (int level = 0; level < problem.kept.rank; ++level) {
+    const auto& [extent, stride] = problem.kept.loops[level];
+    if (stride[problem.X] != 0) continue;
+    const std::int64_t step = stride[problem.Y];
+    // A few means are doubled again and again, so that the copies are long.
+    const bool doubles = written.count * std::int64_t{sizeof(T)} < page_bytes;
+    for (std::int64_t done = 1; done < extent;) {
+      const std::int64_t more = doubles ? std::min(done, extent - done) : extent - done;
+      LoopNest<2> copies = written;
+      copies.wrap({more, {doubles ? step : 0, step}});
+      copies.sort_by_stride(1);
+      copy_in_tiles(context, y, y + done * step, copies, 2 * sizeof(T));
+      done += more;
+    }
+    written.wrap({extent, {step, step}});
+  }
+}
+
 template <class T>
 void run(Target /*target*/, const CpuContext& context, const MeanProblem<T>& problem) {
   using Sum = Real<T>;
@@ -175,8 +204,13 @@ void run(Target /*target*/, const CpuContext& context, const MeanProblem<T>& pro
     }
     return;
   }
-  const MeanPlan plan(problem.kept, problem.reduced, reals_in<T>, Pack<Sum>::width, sizeof(Sum));
+  LoopNest<2> computed;
+  for (int level = 0; level < problem.kept.rank; ++level) {
+    if (problem.kept.loops[level].stride[problem.X] != 0) computed.wrap(problem.kept.loops[level]);
+  }
+  const MeanPlan plan(computed, problem.reduced, reals_in<T>, Pack<Sum>::width, sizeof(Sum));
   const bool finite = MeanPass(plan, x, y, false).run(context);
   // No tensor has enough float16 numbers to overflow a float.
   if (!finite && !std::is_same_v<T, float16>) MeanPass(plan, x, y, true).run(context);
+  if (computed.count < problem.kept.count) repeat_means(context, problem, computed);
 }

@@ -69,7 +69,12 @@ class MeanGrad {
     for (int level = 0; nest.rank > 2 && level + 1 < nest.rank; ++level) {
       const auto& [extent, stride] = nest.loops[level];
       if (stride[Problem::DX] != count || (count *= extent) > most_quotients / 2) break;
-      if (level > 0 && stride[Problem::DY] != 0) levels = level + 1;
+      // Gathering this many elements takes as long as finding a tile.
+      constexpr std::int64_t gathered_per_tile = 128;
+      const Loop<2>& next = nest.loops[level + 1];
+      const std::int64_t tiles_saved = next.stride[Problem::DY] == 0 ? next.extent : 1;
+      if (level > 0 && stride[Problem::DY] != 0 && count / gathered_per_tile < tiles_saved)
+        levels = level + 1;
     }
     if (levels == 0) return forwards(queue.pop_if(queue.front().stride[Problem::DY] != 0), start_);
     for (; levels > 0; --levels) {

@@ -73,6 +73,30 @@ void copy_strided(const T* from, T* to, const LoopNest<2>& nest) {
   }
 }
 
+/// A tiling of the innermost loop and the loop `second`, with no sides yet.
+inline Tiling<2, 2> pair_loops(const LoopNest<2>& elements, int second) {
+  Tiling<2, 2> tiles;
+  tiles.loops[0] = elements.loops[0];
+  tiles.loops[1] = second < elements.rank ? elements.loops[second] : Loop<2>{1, {}};
+  for (int level = 1; level < elements.rank; ++level) {
+    if (level != second) tiles.outer.wrap(elements.loops[level]);
+  }
+  return tiles;
+}
+
+/// For a nest of any size, in its own order. An element costs as much as moving `cost` bytes.
+template <class T>
+void copy_in_tiles(const CpuContext& context, const T* from, T* to, const LoopNest<2>& elements,
+                   std::int64_t cost) {
+  Tiling<2, 2> tiles = pair_loops(elements, 1);
+  // As much as a thread is woken for, so that each stream is long.
+  tiles.fit(bytes_worth_a_thread / cost);
+  for_each_tile(context, tiles, cost, [&](const Tile<2, 2>& tile) {
+    copy_strided(from + tile.at[0], to + tile.at[1], {tile.extent[0], tiles.loops[0].stride},
+                 {tile.extent[1], tiles.loops[1].stride});
+  });
+}
+
 }  // namespace gradkern::detail::cpu::inline GRADKERN_FLAGS
 
 #if defined(__NVCC__)

@@ -21,23 +21,20 @@ class ShortRows {
  public:
   explicit ShortRows(const LoopNest<2>& elements) {
     LoopQueue loops(elements);
-    LoopNest<2> row;
-    for (int level = 0; level + 1 < elements.rank; ++level) {
+    int level = 0;
+    for (; level + 1 < elements.rank; ++level) {
       const auto [extent, stride] = loops.front();
-      if (stride[Y] != row.count || row.count * extent > longest_row) break;
-      row.wrap(loops.pop());
+      if (stride[Y] != length_ || length_ * extent > longest_stretch) break;
+      extend(loops.pop());
     }
     const Loop<2> rows = loops.pop();
-    if (row.count == 1 || rows.stride[Y] != row.count) return;
+    const bool worthwhile = level > 1 || (level == 1 && length_ <= longest_short_loop);
+    if (!worthwhile || rows.stride[Y] != length_) return;
 
-    row_length_ = row.count;
-    const std::int64_t stretch_rows =
-        std::min(rows.extent, longest_stretch / (burst * row.count) * burst);
-    length_ = stretch_rows * row.count;
+    row_length_ = length_;
+    const std::int64_t stretch_rows = std::min(rows.extent, longest_stretch / row_length_);
+    extend({stretch_rows, rows.stride});
     step_ = stretch_rows * rows.stride[X];
-    for (std::int64_t i = 0; i < length_; ++i) {
-      offsets_[i] = i < row.count ? row.offsets(i)[X] : offsets_[i - row.count] + rows.stride[X];
-    }
     tiles_.loops[0] = rows;
     tiles_.sides[0] = stretch_rows;
     loops.pop_rest_into(tiles_.outer);
@@ -68,23 +65,28 @@ class ShortRows {
 
  private:
   enum Operand { X, Y };
-  /// Starting a loop takes about as long as eight elements do.
-  static constexpr std::int64_t longest_row = 16;
-  /// Elements that a stream copies in its turn: stores to one cache line can retire together.
-  static constexpr int burst = 4;
-  static constexpr std::int64_t longest_stretch = 2 * burst * longest_row;
+  /// Starting a loop takes about as long as eight elements do, and a tile as long as a hundred.
+  static constexpr std::int64_t longest_short_loop = 16;
+  static constexpr std::int64_t longest_stretch = 256;
+
+  /// Wraps `loop` around the table.
+  void extend(const Loop<2>& loop) {
+    const std::int64_t before = length_;
+    length_ *= loop.extent;
+    offsets_[0] = 0;
+    for (std::int64_t i = before; i < length_; ++i)
+      offsets_[i] = offsets_[i - before] + loop.stride[X];
+  }
 
   template <class Word>
   void copy_in_step(const Word* x, Word* y, std::int64_t x_share, std::int64_t y_share) const {
-    for (std::int64_t i = 0, length = length_; i < length; i += burst) {
-      std::int64_t offsets[burst];
-      std::copy_n(offsets_ + i, burst, offsets);
+    const std::int64_t length = length_;
+#pragma GCC unroll 2
+    for (std::int64_t i = 0; i < length; ++i) {
+      const Word* from = x + offsets_[i];
 #pragma GCC unroll 4
       for (int stream = 0; stream < memory_streams; ++stream) {
-        const Word* from = x + stream * x_share;
-        Word* to = y + stream * y_share + i;
-#pragma GCC unroll 4
-        for (int word = 0; word < burst; ++word) to[word] = from[offsets[word]];
+        y[stream * y_share + i] = from[stream * x_share];
       }
     }
   }
@@ -98,7 +100,7 @@ class ShortRows {
   Tiling<2, 1> tiles_;
   std::int64_t row_length_ = 0;
   /// A stretch's elements, and the distance in x to the next.
-  std::int64_t length_ = 0;
+  std::int64_t length_ = 1;
   std::int64_t step_ = 0;
   std::int64_t offsets_[longest_stretch];
 };

@@ -20,7 +20,7 @@ namespace gradkern::detail::cpu::inline GRADKERN_FLAGS {
 namespace mean_tuning {
 /// Terms that are added without compensation, as a tree: three roundings.
 inline constexpr int block = 8;
-/// Blocks of one row that are added without compensation too: three more.
+/// Blocks that are added without compensation too: three more.
 inline constexpr int plain_blocks = 4;
 /// Numbers that it takes to repay finding a tile and writing its means.
 inline constexpr std::int64_t fewest_tile_numbers = 512;
@@ -43,8 +43,11 @@ inline constexpr std::int64_t most_piece_rows = 4096;
 struct MeanPlan {
   enum Operand { X, Y };
   enum Level { Columns, Groups };
+  /// How often each sum is added to. Only `many` need compensation.
+  enum class Additions { one, few, many };
 
-  /// `reduced` is not empty. A pack holds `lanes` sums of `sum_bytes` each.
+  /// `reduced` is not empty, and x steps along all of `kept`. A pack holds `lanes` sums of
+  /// `sum_bytes` each.
   MeanPlan(const LoopNest<2>& kept, const LoopNest<1>& reduced, int parts, int lanes,
            int sum_bytes) {
     LoopNest<2> outputs;
@@ -93,8 +96,7 @@ struct MeanPlan {
 
   /// The rows of all the groups make one long row.
   bool groups_adjacent;
-  /// Each sum is added to once, and so needs no compensation.
-  bool one_block;
+  Additions additions;
   /// The groups are so short and regular that shuffles bring their terms together.
   bool by_shuffles;
 
@@ -109,7 +111,7 @@ struct MeanPlan {
   static std::int64_t size_if_gapless(const LoopNest<2>& outputs, LoopNest<1> all) {
     for (int level = 0; level < outputs.rank; ++level) {
       const auto& [extent, stride] = outputs.loops[level];
-      if (stride[X] != 0) all.wrap({extent, {stride[X]}});
+      all.wrap({extent, {stride[X]}});
     }
     all.sort_by_stride(0);
     return all.rank == 1 && all.loops[0].stride[0] == 1 ? all.count : 0;
@@ -166,10 +168,15 @@ struct MeanPlan {
 
     const bool whole_rows = last_fold == fold;
     groups_adjacent = dense && whole_rows && x_stride(Groups) == fold * columns.extent;
-    one_block = runs.count == 1 &&
-                (along_rows ? rows.extent <= plain_blocks : rows.extent <= block && whole_rows);
-    by_shuffles = along_rows && one_block && groups_adjacent && columns.extent <= 2 &&
-                  columns.extent < lanes && ((fold >= 2 && fold <= 4) || fold == 8);
+    const std::int64_t blocks = along_rows ? rows.extent : ceil_div(rows.extent, block);
+    if (runs.count > 1 || blocks > plain_blocks || !(along_rows || whole_rows)) {
+      additions = Additions::many;
+    } else {
+      additions = along_rows || blocks == 1 ? Additions::one : Additions::few;
+    }
+    by_shuffles = along_rows && additions == Additions::one && groups_adjacent &&
+                  columns.extent <= 2 && columns.extent < lanes &&
+                  ((fold >= 2 && fold <= 4) || fold == 8);
   }
 
   void size_tiles(int lanes, int capacity) {

@@ -19,7 +19,7 @@ class TileSums {
   const Sum* sum(std::int64_t begin, std::int64_t end) {
     if (plan_.by_shuffles) return columns_ == 1 ? add_short_rows<1>() : add_short_rows<2>();
     const int used = groups_ * plan_.pitch;
-    if (!plan_.one_block) {
+    if (plan_.additions != Additions::one) {
       for (int i = 0; i < used; i += width) put(i, {0, 0});
     }
     // Groups that lie between the rows advance together.
@@ -33,13 +33,14 @@ class TileSums {
               first + count == plan_.rows.extent ? plan_.last_fold : plan_.fold);
       row += count;
     }
-    if (!plan_.one_block) {
+    if (plan_.additions == Additions::many) {
       for (int i = 0; i < used; i += width) store(rounded_ + i, get(i).total());
     }
     return collapse();
   }
 
  private:
+  using Additions = MeanPlan::Additions;
   using Lanes = Pack<Sum>;
   static constexpr int width = Lanes::width;
   static constexpr int block = mean_tuning::block;
@@ -62,8 +63,9 @@ class TileSums {
     store(rounded_ + index, sum.rounded);
     store(lost_ + index, sum.lost);
   }
-  GRADKERN_LANE void add(int index, Lanes term, bool only) {
-    if (only) return store(rounded_ + index, term);
+  GRADKERN_LANE void add(int index, Lanes term, Additions additions) {
+    if (additions == Additions::one) return store(rounded_ + index, term);
+    if (additions == Additions::few) return store(rounded_ + index, load(rounded_ + index) + term);
     CompensatedSum<Lanes> sum = get(index);
     sum.add(term);
     put(index, sum);
@@ -174,7 +176,7 @@ class TileSums {
     for (int stream = 0; stream < Streams; ++stream) {
       CompensatedSum<Lanes> sum = {rounded[stream], lost[stream]};
       if (rest != 0) sum.add(ends[stream]);
-      add(index + stream * index_step, sum.total(), false);
+      add(index + stream * index_step, sum.total(), Additions::many);
     }
   }
 
@@ -182,7 +184,7 @@ class TileSums {
   template <int Streams>
   int add_along_plainly(Source from, int first, int length) {
     const Lanes scale = scale_;
-    const bool only = plan_.one_block;
+    const Additions additions = plan_.additions;
     const std::int64_t stride = group_stride_;
     const int whole = length - length % (block * width);
     const RowEnd<T> ends(length - whole);
@@ -196,7 +198,7 @@ class TileSums {
       }
 #pragma GCC unroll 4
       for (int stream = 0; stream < Streams; ++stream) {
-        add(from.index + (group + stream * share) * width, sums[stream], only);
+        add(from.index + (group + stream * share) * width, sums[stream], additions);
       }
     }
     return first + Streams * share;
@@ -204,7 +206,7 @@ class TileSums {
 
   void add_along_under_pack(Source from, int length) {
     const Lanes scale = scale_;
-    const bool only = plan_.one_block;
+    const Additions additions = plan_.additions;
     const std::int64_t stride = group_stride_;
     const Mask<Lanes> wanted = first_lanes<Sum>(length);
     const bool overshoot = (from.groups - 1) * stride + width <= from.readable;
@@ -212,14 +214,14 @@ class TileSums {
       const T* row = from.x + group * stride;
       prefetch_next_page(row, 1);
       const Lanes terms = overshoot ? select(wanted, load(row), Lanes(0)) : load_first(row, length);
-      add(from.index + group * width, terms * scale, only);
+      add(from.index + group * width, terms * scale, additions);
     }
   }
 
   /// Adds each of the `length` adjacent numbers of some rows into a sum of its own.
   void add_down(Source from, std::int64_t stride, std::int64_t rows, int length) {
     const Lanes scale = scale_;
-    const bool only = plan_.one_block;
+    const Additions additions = plan_.additions;
     const std::int64_t group_stride = group_stride_;
     const int pitch = plan_.pitch;
     // What a load overshoots lands in lanes that no output reads, unless a row is cut short.
@@ -236,10 +238,10 @@ class TileSums {
         const auto count = static_cast<int>(std::min<std::int64_t>(block, rows - row));
         for (int i = 0; i < whole; i += width) {
           if (interleaved) prefetch_next_page(top + i * block, block * width);
-          add(index + i, sum_block(top + i, stride, count, scale), only);
+          add(index + i, sum_block(top + i, stride, count, scale), additions);
         }
         if (rest == 0) continue;
-        add(index + whole, sum_first_lanes(top + whole, stride, count, rest, scale), only);
+        add(index + whole, sum_first_lanes(top + whole, stride, count, rest, scale), additions);
       }
     }
   }
