@@ -19,7 +19,7 @@ endfunction()
 set(types float16 bfloat16 float32 float64 complex64 complex128 uint8)
 set(elements gk::float16 gk::bfloat16 float double std::complex<float> std::complex<double>
              std::uint8_t)
-foreach(kernels diagonal eigh eigh_grad logcumsumexp matrix_function mean)
+foreach(kernels diagonal eigh logcumsumexp mean)
   foreach(type element IN ZIP_LISTS types elements)
     gradkern_add_contender(gradkern ${kernels} ${type} ${element})
   endforeach()

@@ -23,8 +23,7 @@ FAMILIES = {
         HALVES + REALS,
         ["axis", "reverse", "masked", "wide"],
     ),
-    "eigh": ([*MATRICES, "eigh_jvp", "eigvalsh_jvp"], REALS + COMPLEXES, []),
-    "matrix_function": ([SQUARE_ROOT], REALS + COMPLEXES, []),
+    "eigh": ([*MATRICES, "eigh_jvp", "eigvalsh_jvp", SQUARE_ROOT], REALS + COMPLEXES, []),
     "mean": (MEANS, HALVES + REALS + COMPLEXES, ["axes"]),
     "diagonal": (DIAGONALS, ["uint8", *HALVES, *REALS, *COMPLEXES], ["offset", "axes"]),
 }
@@ -53,12 +52,16 @@ class Case:
 
     @property
     def takes_eigenvectors(self) -> bool:
-        return self.family == "eigh" and self.operation not in ("eigh", "eigvalsh")
+        return self.family == "eigh" and self.operation not in ("eigh", "eigvalsh", SQUARE_ROOT)
 
     def axes(self, option: str, default: range | list[int]) -> tuple[int, ...]:
         given = self.options.get(option)
         axes = [int(axis) for axis in given.split(",")] if given else default
-        return tuple(axis % len(self.shape) for axis in axes)
+        rank = len(self.shape)
+        valid = {axis % rank for axis in axes if -rank <= axis < rank}
+        if len(valid) < len(axes):
+            raise ValueError(f"{self.name}: {option} is {given}, expected distinct axes of {rank}")
+        return tuple(axis % rank for axis in axes)
 
 
 def parse(name: str) -> Case:
@@ -77,7 +80,17 @@ def parse(name: str) -> Case:
     for option in values:
         require("option", option, known_options + LAYOUTS)
     extents = tuple(int(extent) for extent in shape.split("x"))
-    return Case(name, families[operation], operation, dtype, extents, values)
+    case = Case(name, families[operation], operation, dtype, extents, values)
+    if len(extents) < 2 and (case.family in ("eigh", "diagonal") or "transposed" in values):
+        raise ValueError(f"{name}: the shape has one axis, expected two or more")
+    if case.family == "eigh" and extents[-1] != extents[-2]:
+        raise ValueError(f"{name}: the shape is {shape}, expected square matrices")
+    if case.family == "eigh" and "broadcast" in values and len(extents) == 2:
+        raise ValueError(f"{name}: the shape is {shape}, expected a batch to broadcast over")
+    axes = case.axes("axis" if "axis" in values else "axes", [])
+    if case.family == "diagonal" and len(axes) not in (0, 2):
+        raise ValueError(f"{name}: axes is {list(axes)}, expected two")
+    return case
 
 
 def gradient_of(case: Case) -> Case:

@@ -1,10 +1,5 @@
-"""Times gradkern's CPU kernels beside PyTorch, JAX, PaddlePaddle, plain Eigen and the floor.
+"""Runs the comparison. arguments.py says what it does."""
 
-With no cases and no --draw, it runs the standard list. Times are saved after every case, and the
-report uses the saved time of any contender that this run leaves out.
-"""
-
-import argparse
 import dataclasses
 import functools
 import importlib.metadata
@@ -24,13 +19,14 @@ from pathlib import Path
 
 import numpy as np
 
-from . import cases, chart, native, peers, problems, report
+from . import chart, native, peers, problems, report
+from .arguments import BUILD, parse
 from .cases import Case
 from .report import Record
 from .timing import Settings, UnsupportedError, Way, median_seconds, wait_until_idle
 
 Contender = Callable[[problems.Problem, Settings], list[Way]]
-CONTENDERS: dict[str, Callable[[], Contender]] = {
+LOADERS: dict[str, Callable[[], Contender]] = {
     "gradkern": lambda: native.gradkern,
     "floor": lambda: native.floor,
     "pytorch": peers.PyTorch,
@@ -46,7 +42,7 @@ ROUNDS = 3
 
 @functools.cache
 def load(contender: str) -> Contender:
-    return CONTENDERS[contender]()
+    return LOADERS[contender]()
 
 
 # In a contender's process: its fastest way for the case in hand.
@@ -105,7 +101,7 @@ class Comparison:
             MALLOC_ARENA_MAX="1",  # another thread's arena maps large blocks regardless
             NUMPY_MADVISE_HUGEPAGE="0",  # the frameworks' tensors have none
             JAX_PLATFORMS="cpu",
-            JAX_COMPILATION_CACHE_DIR=f"{native.BUILD}/jax",
+            JAX_COMPILATION_CACHE_DIR=f"{BUILD}/jax",
             JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS="0.2",
             PYTHONWARNINGS="ignore",
         )
@@ -152,53 +148,8 @@ def progress(text: str) -> None:
     print(text, end="", file=sys.stderr, flush=True)
 
 
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        "scripts/benchmark",
-        description=__doc__,
-        epilog=cases.NAME_HELP,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    cores = len(os.sched_getaffinity(0))
-    add = parser.add_argument
-    add("cases", nargs="*", metavar="CASE")
-    add("--draw", type=int, default=0, metavar="N", help="N random cases")
-    add("--seed", type=int, default=0, help="of the draw")
-    add("--filter", type=re.compile, default="", metavar="REGEX", help="over the cases' names")
-    add("--only", type=lambda names: names.split(","), default=list(CONTENDERS), metavar="A,B",
-        help=f"time only these of {', '.join(CONTENDERS)}")  # fmt: skip
-    add("--threads", type=int, choices=range(1, cores + 1), default=cores, metavar="N")
-    add("--instruction_set", choices=["baseline", "avx2", "avx512"], default="", help="gradkern's")
-    add("--seconds", type=float, default=0.025, help="of timing in each turn of a contender")
-    add("--resume", action="store_true", help="time only what has no saved time")
-    add("--stop_after", type=float, default=math.inf, metavar="SECONDS", help="begin no later case")
-    add("--results", type=Path, metavar="FILE", help=f"default: in {native.BUILD}")
-    add("--chart", type=Path, default=Path(native.BUILD, "speed.svg"), metavar="FILE")
-    add("--build", action="store_true", help="build what the run needs, list its cases, and stop")
-    arguments = parser.parse_args()
-
-    if unknown := set(arguments.only) - set(CONTENDERS):
-        parser.error(f"--only has {', '.join(unknown)}, expected {', '.join(CONTENDERS)}")
-    names = arguments.cases or ([] if arguments.draw else cases.standard())
-    names = [name for name in names if arguments.filter.search(name)]
-    # A filter that none of so many cases match is taken to match nothing.
-    drawn = filter(arguments.filter.search, itertools.islice(cases.drawn(arguments.seed), 100_000))
-    names.extend(itertools.islice(drawn, arguments.draw))
-    if not names:
-        parser.error(f"no case matches {arguments.filter.pattern}")
-    try:
-        named = [cases.parse(name) for name in names]
-        pairs = (each for case in named for each in (cases.gradient_of(case), case))
-        arguments.cases = list({case.name: case for case in pairs}.values())
-    except ValueError as error:
-        parser.error(str(error))
-    variant = f"{arguments.threads}{arguments.instruction_set}"
-    arguments.results = arguments.results or Path(native.BUILD, f"results_{variant}.json")
-    return arguments
-
-
 def main() -> None:
-    arguments = parse_arguments()
+    arguments = parse()
     native.build(arguments.cases, arguments.only)
     if arguments.build:
         print(*(case.name for case in arguments.cases), sep="\n")

@@ -50,48 +50,23 @@ double diagonal(gk::CpuContext& context, const Call& call) {
   return call.time([&] { gk::diagonal_grad(context, y, x, options); });
 }
 
-template <class T>
-struct Matrices {
-  using Real = decltype(std::real(T{}));
-
-  const Call& call;
-  gk::TensorView<T> a = view<T>(call, 0);
-  gk::TensorView<Real> w = view<Real>(call, 1);
-  gk::TensorView<T> v = view<T>(call, 2);
-  gk::TensorView<Real> dw = view<Real>(call, 3);
-  gk::TensorView<T> dv = view<T>(call, 4);
-  gk::TensorView<T> da = view<T>(call, 5);
-  gk::TensorView<T> out = view<T>(call, 6);
-};
-
+/// These share most of their code, so they share a library too.
 template <class T>
 double eigh(gk::CpuContext& context, const Call& call) {
-  const Matrices<T> m{call};
-  if (call.is("eigh")) return call.time([&] { gk::eigh(context, m.a, m.w, m.v); });
-  return call.time([&] { gk::eigvalsh(context, m.a, m.w); });
-}
-
-/// A tangent of a is in dv, and those of w and v go to dw and da.
-template <class T>
-double eigh_grad(gk::CpuContext& context, const Call& call) {
-  const Matrices<T> m{call};
-  if (call.is("eigh_grad")) {
-    return call.time([&] { gk::eigh_grad(context, m.w, m.v, m.dw, m.dv, m.da); });
-  }
-  if (call.is("eigh_jvp")) {
-    return call.time([&] { gk::eigh_jvp(context, m.w, m.v, m.dv, m.dw, m.da); });
-  }
-  if (call.is("eigvalsh_jvp"))
-    return call.time([&] { gk::eigvalsh_jvp(context, m.v, m.dv, m.dw); });
-  return call.time([&] { gk::eigvalsh_grad(context, m.v, m.dw, m.da); });
-}
-
-template <class T>
-double matrix_function(gk::CpuContext& context, const Call& call) {
-  const Matrices<T> m{call};
+  using Real = decltype(std::real(T{}));
+  const auto w = view<Real>(call, 1), dw = view<Real>(call, 3);
+  const auto a = view<T>(call, 0), v = view<T>(call, 2), dv = view<T>(call, 4);
+  const auto da = view<T>(call, 5), out = view<T>(call, 6);
+  if (call.is("eigh")) return call.time([&] { gk::eigh(context, a, w, v); });
+  if (call.is("eigvalsh")) return call.time([&] { gk::eigvalsh(context, a, w); });
+  if (call.is("eigh_grad")) return call.time([&] { gk::eigh_grad(context, w, v, dw, dv, da); });
+  if (call.is("eigvalsh_grad")) return call.time([&] { gk::eigvalsh_grad(context, v, dw, da); });
+  // The tangent of a is in dv, and those of w and v go to dw and da.
+  if (call.is("eigh_jvp")) return call.time([&] { gk::eigh_jvp(context, w, v, dv, dw, da); });
+  if (call.is("eigvalsh_jvp")) return call.time([&] { gk::eigvalsh_jvp(context, v, dv, dw); });
   return call.time([&] {
-    gk::matrix_function(context, m.a, m.out, m.w, m.v, gk::fn::Sqrt{});
-    gk::matrix_function_grad(context, m.w, m.v, m.dv, m.da, gk::fn::Sqrt{});
+    gk::matrix_function(context, a, out, w, v, gk::fn::Sqrt{});
+    gk::matrix_function_grad(context, w, v, dv, da, gk::fn::Sqrt{});
   });
 }
 

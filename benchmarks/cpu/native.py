@@ -8,11 +8,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from . import problems
+from .arguments import BUILD
 from .cases import LAYOUTS, Case
 from .problems import LINE_BYTES, Array, Problem
 from .timing import Settings, UnsupportedError, Way
 
-BUILD = "build/benchmarks"
 EIGEN, FLOOR = "eigen_all_float32", "floor_all_float32"
 
 
@@ -45,10 +45,8 @@ def native_array(array: Array) -> NativeArray:
     return NativeArray(array.ctypes.data, integers(array.shape), integers(strides))
 
 
-def our_libraries(case: Case) -> list[str]:
-    """The last has the case's kernel. A derivative of eigh takes w and v from the first."""
-    kernels = [case.family, *(["eigh_grad"] if case.takes_eigenvectors else [])]
-    return [f"gradkern_{name}_{case.dtype}" for name in kernels]
+def our_library(case: Case) -> str:
+    return f"gradkern_{case.family}_{case.dtype}"
 
 
 def has_eigen(case: Case) -> bool:
@@ -58,10 +56,11 @@ def has_eigen(case: Case) -> bool:
 def build(cases: Iterable[Case], contenders: list[str]) -> None:
     targets = {FLOOR} if "floor" in contenders else set()
     for case in cases:
-        if "gradkern" in contenders:
-            targets.update(our_libraries(case))
-        if "eigen" in contenders and has_eigen(case):
-            targets.update([EIGEN, *our_libraries(case)[:-1]])
+        with_eigen = "eigen" in contenders and has_eigen(case)
+        if with_eigen:
+            targets.add(EIGEN)
+        if "gradkern" in contenders or (with_eigen and case.takes_eigenvectors):
+            targets.add(our_library(case))
     if targets:
         subprocess.run(["cmake", "--build", BUILD, "--target", *sorted(targets)], check=True)
 
@@ -104,8 +103,8 @@ def prepare(problem: Problem, settings: Settings) -> tuple[list[Array], list[Arr
     arguments, _, results = problem.arrays()
     for result in results:
         result.base.fill(0xFF)  # NaN, where the last case may have left the right answer
-    for library in our_libraries(problem.case)[:-1]:
-        Kernel(library, "eigh", arguments, [], settings)(1)
+    if problem.case.takes_eigenvectors:
+        Kernel(our_library(problem.case), "eigh", arguments, [], settings)(1)
     if isinstance(problem, problems.Matrices) and problem.operation == "eigh_grad":
         _, _, v, _, dv, *_ = arguments
         dv[...] = problem.weights * v
@@ -120,7 +119,7 @@ def thread_counts(arrays: list[Array], settings: Settings) -> list[Settings]:
 
 def gradkern(problem: Problem, settings: Settings) -> list[Way]:
     arguments, results = prepare(problem, settings)
-    library = our_libraries(problem.case)[-1]
+    library = our_library(problem.case)
     kernel = Kernel(library, problem.operation, arguments, problem.integers, settings)
     return [Way(kernel, lambda: results)]
 

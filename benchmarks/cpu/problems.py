@@ -8,7 +8,7 @@ from typing import Any
 import ml_dtypes  # noqa: F401 (it gives NumPy bfloat16)
 import numpy as np
 
-from .cases import Case
+from .cases import SQUARE_ROOT, Case
 
 Array = Any
 LINE_BYTES = 64
@@ -309,11 +309,5 @@ class SquareRoot(Matrices):
 
 
 def make(case: Case) -> Problem:
-    kinds = {
-        "logcumsumexp": Scan,
-        "mean": Mean,
-        "diagonal": Diagonal,
-        "eigh": Matrices,
-        "matrix_function": SquareRoot,
-    }
-    return kinds[case.family](case)
+    kinds = {"logcumsumexp": Scan, "mean": Mean, "diagonal": Diagonal, "eigh": Matrices}
+    return SquareRoot(case) if case.operation == SQUARE_ROOT else kinds[case.family](case)

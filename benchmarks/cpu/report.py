@@ -71,7 +71,7 @@ def row_of(case: Case) -> Row | None:
     if case.operation not in TARGETS:
         return None
     bands = TARGETS[case.operation]
-    solves = case.family in ("eigh", "matrix_function") and not case.takes_eigenvectors
+    solves = case.family == "eigh" and not case.takes_eigenvectors
     one_matrix = solves and math.prod(case.shape[:-2]) == 1
     band = -1 if one_matrix else [case.shape[-1] <= limit for limit, _ in bands].index(True)
     limit, target = bands[band]

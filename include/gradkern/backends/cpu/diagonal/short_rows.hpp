@@ -74,8 +74,9 @@ class ShortRows {
     const std::int64_t before = length_;
     length_ *= loop.extent;
     offsets_[0] = 0;
-    for (std::int64_t i = before; i < length_; ++i)
+    for (std::int64_t i = before; i < length_; ++i) {
       offsets_[i] = offsets_[i - before] + loop.stride[X];
+    }
   }
 
   template <class Word>
