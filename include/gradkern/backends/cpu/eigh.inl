@@ -21,8 +21,7 @@ template <class E, bool Vectors>
 bool suits_lanes(std::int64_t n, std::int64_t count) {
   const std::int64_t matrices = matrices_per_pack<E>(count);
   constexpr bool wide = sizeof(LaneOf<E>) == 8;
-  if constexpr (Vectors)
-    return n <= min<std::int64_t>(((wide ? 10 : 8) - (is_complex<E> ? 1 : 0)) * matrices, 80);
+  if constexpr (Vectors) return n <= min<std::int64_t>((wide ? 10 : 7) * matrices, 80);
   constexpr std::int64_t max_order = 160;
   return n <= max_order &&
          (matrices == width_of<E> || n <= (wide ? 4 : 2) * matrices * matrices + 4);
