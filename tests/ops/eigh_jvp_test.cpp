@@ -111,7 +111,7 @@ TEST_P(EighJvp, OnlyVectorsThatTheTangentMixesAreSpoiledByARepeat) {
 
 TEST_P(EighJvp, ScalesNearTheEndsOfTheRange) {
   for (const Index n : {2, 13, 70}) {
-    for (const Real scale : {largest(type()) / 4, smallest_normal(type()) / eps()}) {
+    for (const Real scale : extreme_scales(type())) {
       GradientInputs in = batch(2, n);
       // Every sum of a row with the first eigenvector's signs is as large as it can be.
       in.dv = Array::generate(type(), in.v.shape(), [&](Index i) {

@@ -239,7 +239,7 @@ TEST_P(MatrixFunction, ZeroIsInTheDomainsOfPositivePowersAlone) {
 
 TEST_P(MatrixFunction, ScalesNearTheEndsOfTheRange) {
   for (const Index n : {2, 13, 70}) {
-    for (const Real scale : {largest(type()) / 4, smallest_normal(type()) / eps()}) {
+    for (const Real scale : extreme_scales(type())) {
       Array a = positive_definite({batch_of(2, n)}, n);
       multiply(a, scale);
       // In the eigenbasis, such a matrix has an entry n times its own.

@@ -35,6 +35,11 @@ Real smallest_kept(Type type) {
   return flushes ? smallest_normal(type) : ulp(type, 0);
 }
 
+std::array<Real, 2> extreme_scales(Type type) {
+  const Real margin = smallest_kept(type) == smallest_normal(type) ? epsilon(type) : 1;
+  return {largest(type) / 4 * margin, smallest_normal(type) / epsilon(type) / margin};
+}
+
 bool within(Type type, Real got, Real exact, Real bound) {
   if (std::isnan(exact)) return std::isnan(got);
   if (std::isinf(exact)) return got == exact;

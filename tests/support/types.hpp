@@ -2,6 +2,7 @@
 
 // What the tests know of each element type, and the arithmetic that they judge it in.
 
+#include <array>
 #include <complex>
 #include <cstddef>
 #include <limits>
@@ -53,6 +54,10 @@ Float as_computed(Float value) {
 
 /// The smallest positive number of float or double that this process keeps.
 Real smallest_kept(Type type);
+
+/// A scale near each end of the range. Where subnormals are flushed, a step on the way underflows
+/// sooner, at the top too if it is a reciprocal, so there they lie further in.
+std::array<Real, 2> extreme_scales(Type type);
 
 /// The exact value of a result, and the error allowed in each of its parts.
 struct Expected {
