@@ -180,7 +180,7 @@ class DiagonalGrad {
 /// For a dx that fits in the first-level cache, and can't repay a tiling.
 template <class Word>
 void write_untiled(const DiagonalGradProblem<Word>& problem) {
-  const auto& [first_row, first_column, length] = problem.diagonal;
+  const DiagonalPlace& place = problem.diagonal;
   LoopNest<1> elements;
   LoopNest<2> copied;
   elements.wrap(problem.columns);
@@ -192,12 +192,13 @@ void write_untiled(const DiagonalGradProblem<Word>& problem) {
   }
   elements.sort_by_stride(0);
   clear(problem.dx, elements, elements.rank - 1, false);
-  if (length == 0) return;
+  if (place.length == 0) return;
   const std::int64_t row_stride = checked_stride(problem.rows);
   const std::int64_t column_stride = checked_stride(problem.columns);
-  copied.wrap({length, {problem.dy_stride, row_stride + column_stride}});
-  copy_strided(problem.dy, problem.dx + first_row * row_stride + first_column * column_stride,
-               copied);
+  const Loop<2> diagonal = {place.length, {problem.dy_stride, row_stride + column_stride}};
+  copied.wrap(diagonal);
+  const std::int64_t first = place.first_row * row_stride + place.first_column * column_stride;
+  copy_strided(problem.dy, problem.dx + first, copied);
 }
 
 template <class Word>

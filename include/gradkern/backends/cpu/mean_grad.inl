@@ -56,6 +56,8 @@ class MeanGrad {
   static constexpr std::int64_t most_quotients = StreamWriter::stage_bytes / element_bytes;
   /// Enough copies of the longest row to repay dividing it.
   static constexpr std::int64_t tile_bytes = 256 << 10;
+  /// Gathering this many elements takes as long as finding a tile.
+  static constexpr std::int64_t gathered_per_tile = 128;
 
   std::int64_t dx_stride(Level level) const { return tiles_.loops[level].stride[Problem::DX]; }
   std::int64_t dy_stride(Level level) const { return tiles_.loops[level].stride[Problem::DY]; }
@@ -68,13 +70,12 @@ class MeanGrad {
     std::int64_t count = 1;
     for (int level = 0; nest.rank > 2 && level + 1 < nest.rank; ++level) {
       const auto& [extent, stride] = nest.loops[level];
-      if (stride[Problem::DX] != count || (count *= extent) > most_quotients / 2) break;
-      // Gathering this many elements takes as long as finding a tile.
-      constexpr std::int64_t gathered_per_tile = 128;
+      if (stride[Problem::DX] != count || count * extent > most_quotients / 2) break;
+      count *= extent;
       const Loop<2>& next = nest.loops[level + 1];
       const std::int64_t tiles_saved = next.stride[Problem::DY] == 0 ? next.extent : 1;
-      if (level > 0 && stride[Problem::DY] != 0 && count / gathered_per_tile < tiles_saved)
-        levels = level + 1;
+      const bool repays = count / gathered_per_tile < tiles_saved;
+      if (level > 0 && stride[Problem::DY] != 0 && repays) levels = level + 1;
     }
     if (levels == 0) return forwards(queue.pop_if(queue.front().stride[Problem::DY] != 0), start_);
     for (; levels > 0; --levels) {
