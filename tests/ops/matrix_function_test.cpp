@@ -249,6 +249,9 @@ TEST_P(MatrixFunction, ScalesNearTheEndsOfTheRange) {
       check_gradient(logarithm, results.w, results.v, dout);
       check_gradient(square_root, results.w, results.v, dout);
       if (scale < 1) {
+        // These powers underflow, and their slopes don't.
+        for (const double p : {2.0, 1.5})
+          check_gradient({Function::pow, p}, results.w, results.v, normal(a.shape()));
         expect_status(check_gradient({Function::inverse_sqrt}, results.w, results.v, dout)[1],
                       gk::status::outside_domain);
       }

@@ -1,5 +1,6 @@
 // The values and divided differences of matrix_function. Besides the common vocabulary this needs
-// exp_log.inl, eigenbasis_steps.inl, `map_lanes`, and `exp`, `log` and `pow` of single numbers.
+// exp_log.inl, eigh_steps.inl, eigenbasis_steps.inl, `map_lanes`, and `exp`, `log` and `pow` of
+// single numbers.
 
 /// An eigenvalue, and the function there. The value is NaN outside the domain.
 template <class Lane>
@@ -7,12 +8,6 @@ struct Sample {
   Lane at;
   Lane value;
 };
-
-/// The error bound of eigh's eigenvalues, given the largest of their magnitudes.
-template <class R>
-GRADKERN_LANE R eigenvalue_noise(int n, R largest) {
-  return 8 * static_cast<R>(n) * Limits<R>::epsilon * largest;
-}
 
 template <class R>
 GRADKERN_LANE R value_at(const BuiltInFunction<R>& f, R x) {
@@ -26,19 +21,36 @@ GRADKERN_LANE R value_at(const BuiltInFunction<R>& f, R x) {
   return f.kind == FunctionKind::odd_power ? copysign(power, x) : power;
 }
 
-template <class F, class R>
-GRADKERN_LANE Sample<R> sample(const F& f, R w, [[maybe_unused]] R noise) {
-  if (!is_finite(w)) return {w, Limits<R>::nan};
-  R value;
-  if constexpr (std::is_same_v<F, BuiltInFunction<R>>) {
-    // A singular matrix's zeros come out on either side of the end of these domains.
-    const bool from_zero = f.kind == FunctionKind::sqrt || f.kind == FunctionKind::fractional_power;
-    w = select(from_zero && w < 0 && w >= -noise, R{0}, w);
-    value = value_at(f, w);
-  } else {
-    value = static_cast<R>(f(w));
+/// For differences, both numbers of a matrix's samples may be in a unit of their own.
+enum class SampleFor { values, differences };
+
+/// `largest` is the greatest magnitude among the matrix's n eigenvalues.
+template <SampleFor Use, class R>
+GRADKERN_LANE Sample<R> sample_finite(const BuiltInFunction<R>& f, R w, int n, R largest) {
+  // A singular matrix's zeros come out on either side of the end of these domains, by up to eigh's
+  // error bound.
+  const bool from_zero = f.kind == FunctionKind::sqrt || f.kind == FunctionKind::fractional_power;
+  const R noise = 8 * static_cast<R>(n) * Limits<R>::epsilon * largest;
+  w = select(from_zero && w < 0 && w >= -noise, R{0}, w);
+  // A small number's power underflows long before its slope does.
+  if (Use == SampleFor::differences && f.exponent > 1 && largest < 1) {
+    const R at = w / scaling_unit(largest);
+    const BuiltInFunction<R> lower{f.kind, f.exponent - 1};  // the kind keeps the sign of f
+    return {at, value_at(lower, w) * abs(at)};
   }
-  return {w, select(is_finite(value), value, Limits<R>::nan)};
+  return {w, value_at(f, w)};
+}
+
+template <SampleFor Use, class R, ScalarFunction<R> F>
+GRADKERN_LANE Sample<R> sample_finite(const F& f, R w, int /*n*/, R /*largest*/) {
+  return {w, static_cast<R>(f(w))};
+}
+
+template <SampleFor Use, class F, class R>
+GRADKERN_LANE Sample<R> sample(const F& f, R w, int n, R largest) {
+  if (!is_finite(w)) return {w, Limits<R>::nan};
+  const Sample<R> found = sample_finite<Use>(f, w, n, largest);
+  return {found.at, select(is_finite(found.value), found.value, Limits<R>::nan)};
 }
 
 /// (exp(t) - 1) / t for |t| <= 1, by its series: 1 + t/2 (1 + t/3 (1 + ...)).

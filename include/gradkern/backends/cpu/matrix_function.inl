@@ -15,14 +15,14 @@ GRADKERN_LANE Pack<R> map_lanes(Pack<R> x, Pack<R> y, const Function& function) 
 #include "gradkern/math/matrix_function_steps.inl"
 
 /// Calls `write(j, sample)` for each eigenvalue of a matrix. Returns whether all are in the domain.
-template <class F, class R, class Write>
+template <SampleFor Use, class F, class R, class Write>
 GRADKERN_LANE bool sample_eigenvalues(const F& f, int n, StridedVector<const R> w,
                                       const Write& write) {
   R largest = 0;
   for (int j = 0; j < n; ++j) largest = max(largest, abs(w[j]));
   bool inside = true;
   for (int j = 0; j < n; ++j) {
-    const Sample<R> sampled = sample(f, w[j], eigenvalue_noise(n, largest));
+    const Sample<R> sampled = sample<Use>(f, w[j], n, largest);
     inside = inside && !is_nan(sampled.value);
     write(j, sampled);
   }
@@ -35,9 +35,9 @@ void run(Target /*target*/, const CpuContext& context, const EigenvalueMap<R, F>
   const auto map_range = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
     for (std::int64_t matrix = begin; matrix < end; ++matrix) {
       R* const values = map.values + matrix * map.n;
-      const bool inside =
-          sample_eigenvalues(map.f, map.n, map.w[matrix],
-                             [&](int j, Sample<R> sampled) { values[j] = sampled.value; });
+      const bool inside = sample_eigenvalues<SampleFor::values>(
+          map.f, map.n, map.w[matrix],
+          [&](int j, Sample<R> sampled) { values[j] = sampled.value; });
       if (!inside && map.status.data != nullptr && map.status[matrix] == status::ok) {
         map.status[matrix] = status::outside_domain;
       }
@@ -58,7 +58,7 @@ void differentiate_lanes(const MatrixFunctionGradProblem<T, F>& problem, std::in
   Lane* const values = arrays.dw;
   for (int lane = 0; lane < Lane::width; ++lane) {
     const auto w = problem.w.at(lanes[problem.W].values[lane]);
-    sample_eigenvalues(problem.f, n, w, [&](int j, Sample<R> sampled) {
+    sample_eigenvalues<SampleFor::differences>(problem.f, n, w, [&](int j, Sample<R> sampled) {
       arrays.w[j].raw[lane] = sampled.at;
       values[j].raw[lane] = sampled.value;
     });
@@ -126,7 +126,8 @@ void differentiate_matrix(const MatrixFunctionGradProblem<T, F>& problem, std::i
     arrays.w[j] = sampled.at;
     arrays.per_column[j] = sampled.value;
   };
-  bool inside = finite && sample_eigenvalues(problem.f, n, problem.w.at(at[problem.W]), keep);
+  bool inside = finite && sample_eigenvalues<SampleFor::differences>(
+                              problem.f, n, problem.w.at(at[problem.W]), keep);
   for (int j = n; inside && j % width_of<R> != 0; ++j) keep(j, {arrays.w[0], arrays.per_column[0]});
   inside = inside && weigh_by_differences(team, n, arrays, problem.f);
   if (problem.status != nullptr) {

@@ -26,8 +26,8 @@ GRADKERN_DEVICE R map_lanes(R x, R y, const Function& function) {
 #undef GRADKERN_LANE
 
 template <class Team, class R>
-GRADKERN_DEVICE R noise_of(const Team& team, int n, StridedVector<const R> w) {
-  return eigenvalue_noise(n, team.maximum(n, [&](int i) { return abs(w[i]); }));
+GRADKERN_DEVICE R largest_magnitude(const Team& team, int n, StridedVector<const R> w) {
+  return team.maximum(n, [&](int i) { return abs(w[i]); });
 }
 
 template <class R, class F>
@@ -39,9 +39,10 @@ struct MapEigenvalues {
   template <class Team>
   GRADKERN_DEVICE void operator()(const Team& team, std::int64_t matrix) const {
     const StridedVector<const R> w = map.w[matrix];
-    const R noise = noise_of(team, map.n, w);
+    const R largest = largest_magnitude(team, map.n, w);
     const std::int32_t code = worst_status(team, map.n, [&](int j) {
-      const R value = map.values[matrix * map.n + j] = sample(map.f, w[j], noise).value;
+      const R value = sample<SampleFor::values>(map.f, w[j], map.n, largest).value;
+      map.values[matrix * map.n + j] = value;
       return is_nan(value) ? status::outside_domain : status::ok;
     });
     if (team.leads && map.status.data != nullptr && map.status[matrix] == status::ok) {
@@ -107,7 +108,8 @@ class FusedFunctionGrad
     const auto work = this->read_work(thread, group, dout_, Problem::DOut);
     this->for_each_column(thread, group, [&](int slot, int j) {
       const auto w = problem.w.at(this->offset_of(group, Problem::W)(slot));
-      this->columns(group, slot)[j].sample = sample(problem.f, w[j], noise_of(Alone{}, n, w));
+      this->columns(group, slot)[j].sample =
+          sample<SampleFor::differences>(problem.f, w[j], n, largest_magnitude(Alone{}, n, w));
     });
     thread.barrier();
     work.hermitian_part_times_v(headroom);
@@ -136,8 +138,9 @@ struct SampleColumns {
 
   template <class Team>
   GRADKERN_DEVICE void operator()(const Team& team, std::int64_t line) const {
-    const R noise = noise_of(team, n, w[line / n]);
-    if (team.leads) columns[line].sample = sample(f, w[line / n][line % n], noise);
+    const R largest = largest_magnitude(team, n, w[line / n]);
+    if (!team.leads) return;
+    columns[line].sample = sample<SampleFor::differences>(f, w[line / n][line % n], n, largest);
   }
 };
 
