@@ -38,6 +38,7 @@ target_link_libraries(gradkern_torch PRIVATE
 
 if(GRADKERN_CUDA)
   enable_language(CUDA)
+  find_package(CUDAToolkit REQUIRED)
   foreach(name ${kernels})  # the same files again, through nvcc
     file(CONFIGURE OUTPUT ${name}.cu
          CONTENT "#include \"${PROJECT_SOURCE_DIR}/src/kernels/${name}.cpp\"\n")

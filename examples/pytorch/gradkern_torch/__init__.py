@@ -28,7 +28,7 @@ class Eigh(NamedTuple):
 
 def _is_upper(operation: str, uplo: str) -> bool:
     if uplo not in ("L", "U", "l", "u"):
-        raise ValueError(f"gradkern::{operation}: UPLO is {uplo!r}, expected 'L' or 'U'")
+        raise RuntimeError(f"gradkern::{operation}: UPLO is {uplo!r}, expected 'L' or 'U'")
     return uplo in ("U", "u")
 
 
@@ -57,7 +57,7 @@ def matrix_function(
     `function` is "sqrt", "inv_sqrt", "log", "exp", or "pow" with an `exponent`.
     """
     if (function == "pow") != (exponent is not None):
-        raise ValueError(
+        raise RuntimeError(
             f"gradkern::matrix_function: got {function!r} and exponent {exponent}, "
             "expected an exponent with 'pow' and with nothing else"
         )

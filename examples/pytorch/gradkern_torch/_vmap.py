@@ -31,13 +31,13 @@ def _past_batch(operator: Any, dim: int, rank: int) -> int:
     """Where axis `dim` of a sample of that rank is in the batch. A scalar counts as a vector."""
     rank = max(rank, 1)
     if not -rank <= dim < rank:
-        raise ValueError(f"{operator.name()}: got axis {dim}, expected {-rank} to {rank - 1}")
+        raise RuntimeError(f"{operator.name()}: got axis {dim}, expected {-rank} to {rank - 1}")
     return dim % rank + 1
 
 
 def _matrices(operator: Any, *arguments: Any) -> Any:
     if max(argument.ndim for argument in arguments if isinstance(argument, Tensor)) < 3:
-        raise ValueError(f"{operator.name()}: got samples of rank 0 or 1, expected matrices")
+        raise RuntimeError(f"{operator.name()}: got samples of rank 0 or 1, expected matrices")
     return operator(*arguments)
 
 

@@ -1,9 +1,11 @@
 #include "operation.hpp"
 
+#include <sys/mman.h>
 #include <torch/csrc/stable/ops.h>
 
 #include <cstdint>
 #include <gradkern/backends/cpu/context.hpp>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 
@@ -18,8 +20,22 @@ void on_pytorch_threads(int workers, const std::function<void(int)>& work) {
   });
 }
 
+/// glibc maps every block of 32 MiB or more afresh, and faulting it in by small pages takes several
+/// times as long as a kernel that fills it. The system may ignore the advice.
+Tensor with_huge_pages(Tensor fresh) {
+  constexpr std::size_t always_mapped = std::size_t{32} << 20;
+  constexpr std::size_t huge_page = std::size_t{2} << 20;
+  std::size_t bytes = static_cast<std::size_t>(fresh.numel()) * fresh.element_size();
+  if (bytes >= always_mapped && fresh.is_cpu()) {
+    void* start = fresh.mutable_data_ptr();
+    std::align(huge_page, huge_page, start, bytes);
+    madvise(start, bytes - bytes % huge_page, MADV_HUGEPAGE);
+  }
+  return fresh;
+}
+
 Tensor new_empty(const Tensor& like, const gk::Dims& shape, ScalarType type) {
-  return torch::stable::new_empty(like, {shape.begin(), shape.end()}, type);
+  return with_huge_pages(torch::stable::new_empty(like, {shape.begin(), shape.end()}, type));
 }
 
 ScalarType real_type(ScalarType type) {
@@ -62,7 +78,9 @@ Tensor Operation::result(const gk::Dims& shape) const {
   return new_empty(first_, shape, first_.scalar_type());
 }
 
-Tensor Operation::result_like_first() const { return torch::stable::empty_like(first_); }
+Tensor Operation::result_like_first() const {
+  return with_huge_pages(torch::stable::empty_like(first_));
+}
 
 Tensor Operation::eigenvalue_result() const {
   // The call itself refuses what are not square matrices, under its own name.

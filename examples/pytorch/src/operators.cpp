@@ -3,6 +3,7 @@
 #include <torch/csrc/stable/library.h>
 
 #include <cstdint>
+#include <stdexcept>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -158,6 +159,14 @@ Tensor diagonal_grad(const Tensor& dy, const Integers& shape, std::int64_t offse
   return dx;
 }
 
+/// Python sees std::invalid_argument as ValueError or RuntimeError, depending on PyTorch's version.
+template <auto Kernel>
+void boxed(StableIValue* stack, std::uint64_t arguments, std::uint64_t results) try {
+  TORCH_BOX(Kernel)(stack, arguments, results);
+} catch (const std::invalid_argument& error) {
+  throw std::runtime_error(error.what());
+}
+
 struct Operator {
   std::string name;
   const char* signature;
@@ -166,34 +175,34 @@ struct Operator {
 
 std::vector<Operator> operators() {
   return {
-      {"eigh", "(Tensor a, bool upper, float broadening) -> (Tensor, Tensor)", TORCH_BOX(&eigh)},
+      {"eigh", "(Tensor a, bool upper, float broadening) -> (Tensor, Tensor)", boxed<eigh>},
       {"eigh_grad", "(Tensor w, Tensor v, Tensor dw, Tensor dv, float broadening) -> Tensor",
-       TORCH_BOX(&eigh_grad)},
+       boxed<eigh_grad>},
       {"eigh_jvp", "(Tensor w, Tensor v, Tensor ta, float broadening) -> (Tensor, Tensor)",
-       TORCH_BOX(&eigh_jvp)},
-      {"eigvalsh", "(Tensor a, bool upper) -> Tensor", TORCH_BOX(&eigvalsh)},
-      {"eigvalsh_grad", "(Tensor w, Tensor v, Tensor dw) -> Tensor", TORCH_BOX(&eigvalsh_grad)},
-      {"eigvalsh_jvp", "(Tensor w, Tensor v, Tensor ta) -> Tensor", TORCH_BOX(&eigvalsh_jvp)},
+       boxed<eigh_jvp>},
+      {"eigvalsh", "(Tensor a, bool upper) -> Tensor", boxed<eigvalsh>},
+      {"eigvalsh_grad", "(Tensor w, Tensor v, Tensor dw) -> Tensor", boxed<eigvalsh_grad>},
+      {"eigvalsh_jvp", "(Tensor w, Tensor v, Tensor ta) -> Tensor", boxed<eigvalsh_jvp>},
       // Private, because the w and v that it also returns carry no derivative.
       {"_matrix_function",
        "(Tensor a, str function, float exponent, bool upper) -> (Tensor, Tensor, Tensor)",
-       TORCH_BOX(&matrix_function)},
+       boxed<matrix_function>},
       {"matrix_function_grad",
        "(Tensor a, Tensor w, Tensor v, Tensor dout, str function, float exponent) -> Tensor",
-       TORCH_BOX(&matrix_function_grad)},
+       boxed<matrix_function_grad>},
       {"logcumsumexp", "(Tensor x, int dim, bool exclusive, bool reverse) -> Tensor",
-       TORCH_BOX(&logcumsumexp)},
+       boxed<logcumsumexp>},
       {"logcumsumexp_grad",
        "(Tensor x, Tensor dy, int dim, bool exclusive, bool reverse) -> Tensor",
-       TORCH_BOX(&logcumsumexp_grad)},
+       boxed<logcumsumexp_grad>},
       {"logcumsumexp_jvp", "(Tensor x, Tensor tx, int dim, bool exclusive, bool reverse) -> Tensor",
-       TORCH_BOX(&logcumsumexp_jvp)},
-      {"mean", "(Tensor x, int[] dims, bool keepdim) -> Tensor", TORCH_BOX(&mean)},
+       boxed<logcumsumexp_jvp>},
+      {"mean", "(Tensor x, int[] dims, bool keepdim) -> Tensor", boxed<mean>},
       {"mean_grad", "(Tensor dy, SymInt[] shape, int[] dims, bool keepdim) -> Tensor",
-       TORCH_BOX(&mean_grad)},
-      {"diagonal", "(Tensor x, int offset, int dim1, int dim2) -> Tensor", TORCH_BOX(&diagonal)},
+       boxed<mean_grad>},
+      {"diagonal", "(Tensor x, int offset, int dim1, int dim2) -> Tensor", boxed<diagonal>},
       {"diagonal_grad", "(Tensor dy, SymInt[] shape, int offset, int dim1, int dim2) -> Tensor",
-       TORCH_BOX(&diagonal_grad)}};
+       boxed<diagonal_grad>}};
 }
 
 void add_kernels(torch::stable::detail::StableLibrary& library) {

@@ -92,7 +92,7 @@ def test_what_pytorch_refuses_is_refused(name, device):
     errors = list(opinfo(name).error_inputs(device))
     assert errors
     for error in errors:
-        with pytest.raises(ValueError, match=f"gradkern::{name}"):
+        with pytest.raises(RuntimeError, match=f"gradkern::{name}"):
             bind(OPERATORS[name][0], error.sample_input)(error.sample_input.input)
 
 

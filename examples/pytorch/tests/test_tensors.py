@@ -94,7 +94,7 @@ A = torch.eye(3)
     ],
 )
 def test_bad_arguments(call, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(RuntimeError, match=message):
         call()
 
 
