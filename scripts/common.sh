@@ -64,3 +64,13 @@ run_gtest() {
   "${@:3}" --gtest_filter="$2" --gtest_output="xml:$1" --gtest_brief=1 | sed '/: Skipped$/,+1d'
   grep -q 'result="completed"' "$1" || die "no test of ${*:3} matches $2"
 }
+
+# Also builds the PyTorch extension into that environment, or brings it up to date.
+install_peers_and_extension() {
+  install_peers
+  want_libraries libeigen3-dev
+  say "building the PyTorch extension, which takes minutes the first time"
+  "$peers/bin/pip" install --quiet scikit-build-core
+  "$peers/bin/pip" install --quiet --no-build-isolation ./examples/pytorch \
+    -C build-dir="$PWD/build/extension"
+}
