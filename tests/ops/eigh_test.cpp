@@ -166,6 +166,7 @@ TEST_P(Eigh, CirculantBeyondTheCache) {
   }
   std::vector<Value> column(static_cast<std::size_t>(n));
   std::vector<Value> roots;
+  roots.reserve(column.size());
   for (Index k = 0; k < n; ++k) {
     roots.push_back(std::polar(1.0L, 2 * std::numbers::pi_v<Real> * k / n));
   }

@@ -252,6 +252,8 @@ TEST_P(MatrixFunction, ScalesNearTheEndsOfTheRange) {
         // These powers underflow, and their slopes don't.
         for (const double p : {2.0, 1.5})
           check_gradient({Function::pow, p}, results.w, results.v, normal(a.shape()));
+      }
+      if (std::pow(scale, -1.5L) > largest(type())) {  // the slope of InvSqrt overflows
         expect_status(check_gradient({Function::inverse_sqrt}, results.w, results.v, dout)[1],
                       gk::status::outside_domain);
       }

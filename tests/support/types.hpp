@@ -3,6 +3,7 @@
 // What the tests know of each element type, and the arithmetic that they judge it in.
 
 #include <array>
+#include <cmath>
 #include <complex>
 #include <cstddef>
 #include <limits>
@@ -77,7 +78,7 @@ class Sum {
  public:
   void add(Real term) {
     const Real next = total_ + term;
-    if (next - next == 0) {  // finite
+    if (std::isfinite(next)) {
       const Real taken = next - total_;
       error_ += (total_ - (next - taken)) + (term - taken);
     }
