@@ -49,8 +49,8 @@ template <class Lane>
   const int lag = exclusive ? block.columns : 0;
   Lane* const y = scratch.values - lag;
   const Lane* const shifts = scratch.partners - lag;
-  // Going step by step is slower, so it is only for a lookahead that needs it.
   const std::int64_t packs = block.packs();
+  // Going step by step is slower, so it is only for a lookahead that needs it.
   const std::int64_t run = output.per_step != 0 ? block.columns : packs;
   for (Place place{}; place.pack < packs; ++place.step) {
     for (const std::int64_t end = place.pack + run; place.pack < end; ++place.pack) {

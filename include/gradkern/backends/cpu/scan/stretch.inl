@@ -1,4 +1,6 @@
 // A row is added up a *stretch* of steps at a time, with its state in registers.
+//
+// The functions that walk a block are kept out of line, or their loops would run out of registers.
 
 /// A sum in two parts. The terms of a stretch go into the second, and the first takes them over at
 /// its end, by Kahan's compensated summation.
@@ -55,8 +57,10 @@ GRADKERN_LANE bool add_row(RunningTotal<Lane, Sum>& total, const Lane* x, const 
     const std::int64_t end = std::min(step + scan_tuning::stretch_steps, row.steps);
     const Lane first = x[row.at(step).pack];
     Lane peak = first;
-    for (std::int64_t later = step + 1; later < end; ++later)
+    for (std::int64_t later = step + 1; later < end; ++later) {
       peak = max(x[row.at(later).pack], peak);
+    }
+    // An empty total takes its shift from the first element, which needn't count as a move.
     const Mask<Lane> empty = total.shift == -Limits<Scalar<Lane>>::infinity;
     const Lane shift = select(empty, first, total.shift);
     if (all(peak - shift <= Lane(shift_slack))) {

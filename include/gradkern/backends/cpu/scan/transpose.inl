@@ -20,9 +20,9 @@ struct Runs {
   }
 };
 
-/// Fills `count` packs, with `fill` past the end of a run.
-template <class T, int Lanes = PackFor<T>::width>
-void gather(const T* data, const Runs<Lanes>& runs, int count, Real<T> fill, PackFor<T>* block) {
+/// Fills the packs that have an element in every lane, or most of them, and returns their number.
+template <class T, int Lanes>
+GRADKERN_LANE int gather_full_packs(const T* data, const Runs<Lanes>& runs, PackFor<T>* block) {
   const std::int64_t stride = runs.stride;
   const std::int64_t spacing = runs.spacing;
   const int shortest = runs.shortest();
@@ -44,7 +44,8 @@ void gather(const T* data, const Runs<Lanes>& runs, int count, Real<T> fill, Pac
       block[done * spacing] = load(data + (runs.starts[0] + done * stride));
     }
   } else {
-    // A whole square is copied first, because a load must wait for the stores that make it up.
+    // A whole square is copied first, because a load must wait for the stores that make it up. At a
+    // stride of 0 the first square serves for all.
     T square[std::size_t{Lanes}][std::size_t{Lanes}];
     for (; done + Lanes <= shortest; done += Lanes) {
       for (int lane = 0; lane < Lanes && (stride != 0 || done == 0); ++lane) {
@@ -55,7 +56,15 @@ void gather(const T* data, const Runs<Lanes>& runs, int count, Real<T> fill, Pac
       for (int i = 0; i < Lanes; ++i) block[(done + i) * spacing] = load(square[i]);
     }
   }
-  for (; done < count; done += Lanes) {
+  return done;
+}
+
+/// Fills `count` packs, with `fill` past the end of a run.
+template <class T, int Lanes = PackFor<T>::width>
+void gather(const T* data, const Runs<Lanes>& runs, int count, Real<T> fill, PackFor<T>* block) {
+  const std::int64_t stride = runs.stride;
+  const std::int64_t spacing = runs.spacing;
+  for (int done = gather_full_packs(data, runs, block); done < count; done += Lanes) {
     PackFor<T> square[std::size_t{Lanes}];
     for (int lane = 0; lane < Lanes; ++lane) {
       const int left = runs.left(lane, done);
