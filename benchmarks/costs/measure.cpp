@@ -25,7 +25,7 @@ class Arrays {
         dv_(batch * n * n),
         da_(dv_.size()),
         w_(batch * n) {
-    std::minstd_rand engine;
+    std::minstd_rand engine(n);
     for (float& entry : dv_) entry = static_cast<float>(engine()) * 0x1p-30F - 1;
     a_ = v_ = dv_;
     for (std::size_t row = 0; row < w_.size(); ++row) {
