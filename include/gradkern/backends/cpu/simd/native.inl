@@ -101,6 +101,16 @@ GRADKERN_LANE Pack<double> max(Pack<double> a, Pack<double> b) {
 
 GRADKERN_LANE Pack<float> sqrt(Pack<float> x) { return Pack<float>(_mm_sqrt_ps(x.raw)); }
 GRADKERN_LANE Pack<double> sqrt(Pack<double> x) { return Pack<double>(_mm_sqrt_pd(x.raw)); }
+// Left to itself, the compiler would fuse some paths and not others, which must agree in their
+// bits.
+#if defined(__FMA__)
+GRADKERN_LANE Pack<float> mul_add(Pack<float> a, Pack<float> b, Pack<float> c) {
+  return Pack<float>(_mm_fmadd_ps(a.raw, b.raw, c.raw));
+}
+GRADKERN_LANE Pack<double> mul_add(Pack<double> a, Pack<double> b, Pack<double> c) {
+  return Pack<double>(_mm_fmadd_pd(a.raw, b.raw, c.raw));
+}
+#endif
 
 #elif defined(GRADKERN_NEON)
 
@@ -116,7 +126,7 @@ GRADKERN_LANE Pack<double> mul_add(Pack<double> a, Pack<double> b, Pack<double> 
 #endif
 
 /// Whether `mul_add` rounds only once.
-#if GRADKERN_VECTOR_BITS > 128 || defined(GRADKERN_NEON)
+#if GRADKERN_VECTOR_BITS > 128 || defined(GRADKERN_NEON) || defined(__FMA__)
 inline constexpr bool has_fused_mul_add = true;
 #else
 inline constexpr bool has_fused_mul_add = false;
