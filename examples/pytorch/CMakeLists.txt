@@ -6,6 +6,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 
+set(GRADKERN_FETCH_EIGEN ON)
 add_subdirectory(../.. gradkern)
 
 # The stable ABI needs only these two. find_package(Torch) would add PyTorch's own flags, and ask
