@@ -185,6 +185,19 @@ TEST_P(EighGrad, EigenvalueGradientsNearTheEndsOfTheRange) {
   }
 }
 
+TEST_P(EighGrad, ColumnsOfDvTooLongForTheType) {
+  for (const Index n : {3, 13, 70}) {
+    GradientInputs in = batch(2, n);
+    multiply(in.w, std::sqrt(largest(type())));
+    // Each column has the signs of the first eigenvector, so its sum with that one overflows.
+    in.dv = Array::generate(type(), in.v.shape(), [&](Index i) {
+      const Value first = in.v[i - i % n];
+      return first / std::abs(first) * largest(type()) * 0.9L;
+    });
+    check_full(in);
+  }
+}
+
 TEST_P(EighGrad, NonFiniteInputSpoilsOnlyItsOwnMatrix) {
   for (const Index n : typical_orders) {
     const GradientInputs clean = batch(n < 60 ? 19 : 8, n);

@@ -100,7 +100,8 @@ class Solver {
 
 class Blas {
  public:
-  /// Takes packed matrices and no weights. A conjugated factor lies in the other order than `out`.
+  /// Takes packed matrices and no weights or factor. A conjugated factor lies in the other order
+  /// than `out`.
   template <class T>
   void multiply(const Runtime& runtime, device::MatrixProduct<T> product) {
     if (!blas_) open(runtime);

@@ -219,7 +219,7 @@ class FusedKernel {
     }
     thread.barrier();
     if (active) {
-      sum = Tile<E>::of([&](int i, int j) { return sum[i][j] * factor; });
+      sum = sum * factor;
       if (da.transposed) sum = Tile<E>::of([&](int i, int j) { return conj(sum[i][j]); });
       if (place.row == place.column) {
         v.tile(place.row, place.row) = sum.mirrored();

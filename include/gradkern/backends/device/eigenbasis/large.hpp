@@ -35,20 +35,21 @@ GRADKERN_DEVICE StridedColumn<T> column_at(const Matrices<T>& matrices, int n, s
   return {{&matrices[line / n](0, line % n), matrices.first.row_stride}};
 }
 
-/// to = from * diag(weights), or just from.
+/// to = from * diag(weights), or without weights from * factor.
 template <class T>
 struct ScaledCopy {
   Matrices<T> to;
   Matrices<const T> from;
   Series<StridedVector<const Real<T>>> weights = {};
+  Real<T> factor = 1;
 
   GRADKERN_DEVICE auto entries(std::int64_t matrix) const {
     using E = Entry<T>;
     return entry_pass(
         to[matrix], is_row_major(from.first),
         [from = from[matrix]](int i, int j) { return load_entry(from(i, j)); },
-        [weights = weights[matrix]](int /*i*/, int j, E own, E /*across*/) {
-          return weights.data == nullptr ? own : own * weights[j];
+        [this, weights = weights[matrix]](int /*i*/, int j, E own, E /*across*/) {
+          return own * (weights.data == nullptr ? factor : weights[j]);
         });
   }
 };
@@ -129,7 +130,7 @@ class LargeProducts {
   void for_slices(const Problem& problem, const Body& body) {
     for_each_slice(problem.batch, most_, [&](const auto& slice) {
       count_ = slice.loop.extent;
-      v = prepare(slice.of(problem.v, problem.V), v_copy_);
+      v = prepare(slice.of(problem.v, problem.V));
       body(slice);
     });
   }
@@ -154,13 +155,13 @@ class LargeProducts {
     multiply({.n = n_, .count = count_, .out = first, .left = v, .right = read_only(second)});
   }
 
-  /// first = V^H X, where X may be copied to `second`, or be there already.
-  void adjoint_v_times(const Matrices<const T>& x) {
+  /// first = V^H second
+  void adjoint_v_times_second() {
     multiply({.n = n_,
               .count = count_,
               .out = first,
               .left = transposed(v),
-              .right = prepare(x, second.first.data),
+              .right = read_only(second),
               .conjugate_left = true});
   }
 
@@ -178,19 +179,20 @@ class LargeProducts {
   /// first = V^H (X + X^H) V / (2 headroom)
   void to_eigenbasis(const Matrices<const T>& x) {
     hermitian_part_times_v(x);
-    adjoint_v_times(read_only(second));
+    adjoint_v_times_second();
   }
 
   /// da = factor first V^H, which is Hermitian.
   void finish(const Matrices<T>& da, Real<T> factor = 1) {
-    const bool direct = share_ != VendorShare::all && factor == 1;
+    const bool direct = share_ != VendorShare::all;
     multiply({.n = n_,
               .count = count_,
               .out = direct ? da : second,
               .left = read_only(first),
               .right = transposed(v),
               .conjugate_right = true,
-              .hermitian = true});
+              .hermitian = true,
+              .factor = direct ? factor : 1});
     if (!direct) each_entry(MirroredCopy<T>{da, second, factor});
   }
 
@@ -205,8 +207,8 @@ class LargeProducts {
  private:
   /// The vendor gets packed, aligned factors: it takes few strides, and its choice of kernel, and
   /// so its bits, depend on the alignment.
-  Matrices<const T> prepare(const Matrices<const T>& factor, T* spare) {
-    const Matrices<T> copy = packed_matrices(spare, n_, is_row_major(factor.first));
+  Matrices<const T> prepare(const Matrices<const T>& factor) {
+    const Matrices<T> copy = packed_matrices(v_copy_, n_, is_row_major(factor.first));
     const bool packed = factor.first.row_stride == copy.first.row_stride &&
                         factor.first.column_stride == copy.first.column_stride &&
                         (count_ == 1 || factor.stride == copy.stride);

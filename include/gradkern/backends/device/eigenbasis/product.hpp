@@ -11,7 +11,7 @@
 
 namespace gradkern::detail::device {
 
-/// out = left * diag(weights) * right, for `count` matrices.
+/// out = factor * left * diag(weights) * right, for `count` matrices.
 template <class T>
 struct MatrixProduct {
   int n;
@@ -27,6 +27,7 @@ struct MatrixProduct {
   bool lower_left = false;
   /// Null data stands for the identity.
   Series<StridedVector<const Real<T>>> weights = {};
+  Real<T> factor = 1;
 };
 
 /// A work-group computes a 64x64 block, from panels of both factors that pass through local memory.
@@ -81,6 +82,7 @@ struct ProductKernel {
 
  private:
   GRADKERN_DEVICE void write(Tile<E> sum, std::int64_t offset, int row, int column) const {
+    sum = sum * product.factor;
     if (product.hermitian && row == column) sum = sum.mirrored();
     if (out.transposed) {
       sum = Tile<E>::of([&](int i, int j) { return sum[j][i]; });

@@ -41,6 +41,10 @@ struct Tile {
     return tile;
   }
 
+  GRADKERN_DEVICE Tile operator*(LaneOf<E> factor) const {
+    return of([&](int row, int column) { return rows[row][column] * factor; });
+  }
+
   GRADKERN_DEVICE Tile adjoint() const {
     return of([&](int row, int column) { return conj(rows[column][row]); });
   }

@@ -58,24 +58,27 @@ class FusedEighGrad : public FusedKernel<EighGradProblem<T>, T, 2, EigenpairFact
   GRADKERN_DEVICE void operator()(const Thread& thread, std::int64_t number) const {
     const Group group = this->open(thread, number);
     const auto work = this->read_work(thread, group, dv_, Problem::DV);  // dV, M, K, then V K
-    read_columns(thread, group);
+    const auto headroom = product_headroom<Real<T>>(this->layout_.n);
+    read_columns(thread, group, 1 / headroom);
+    work.replace([&] { return work.x.tile(work.own.row, work.own.column) * (1 / headroom); });
     work.adjoint_v_times();
     inspect(thread, group);
     work.replace(
         [&] { return couplings(work.v, work.x, this->columns(group, work.slot), work.own); });
     work.v_times();
-    this->finish(thread, group, da_, this->work_tiles(group));
+    this->finish(thread, group, da_, this->work_tiles(group), headroom);
   }
 
  private:
   template <class Thread>
-  GRADKERN_DEVICE void read_columns(const Thread& thread, const Group& group) const {
+  GRADKERN_DEVICE void read_columns(const Thread& thread, const Group& group,
+                                    Real<T> shrink) const {
     const Problem& problem = this->problem_;
     this->for_each_column(thread, group, [&](int slot, int j) {
       const auto offsets = problem.batch.offsets(group.first + slot);
       EigenpairFacts<E>& facts = this->columns(group, slot)[j];
       facts.value = problem.w.at(offsets[Problem::W])[j];
-      facts.diagonal = problem.dw.at(offsets[Problem::DW])[j];
+      facts.diagonal = problem.dw.at(offsets[Problem::DW])[j] * shrink;
     });
     thread.barrier();
   }

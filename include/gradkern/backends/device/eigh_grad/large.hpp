@@ -11,7 +11,7 @@
 
 namespace gradkern::detail::device {
 
-/// Turns M into K: first line by line, then entry by entry.
+/// Turns M into K, both over the headroom: first line by line, then entry by entry.
 template <class T>
 struct Couplings {
   using E = Entry<T>;
@@ -31,7 +31,8 @@ struct Couplings {
   GRADKERN_DEVICE void operator()(const Team& team, std::int64_t pair) const {
     const std::int64_t matrix = pair / n;
     const int j = static_cast<int>(pair % n);
-    EigenpairFacts<E> own{w[matrix][j], dw[matrix][j], status::ok, 0, zero<E>()};
+    EigenpairFacts<E> own{w[matrix][j], dw[matrix][j] / product_headroom<R>(n), status::ok, 0,
+                          zero<E>()};
     inspect_eigenpair(
         team, own, n, j, load_entry(m[matrix](j, j)), half_broadening > 0,
         [&](int i) { return w[matrix][i]; }, [&](int i) { return load_entry(v[matrix](i, j)); },
@@ -57,7 +58,8 @@ void eigh_grad_in_products(DeviceContext<Runtime>& context, const EighGradProble
   LargeProducts<Runtime, T, EigenpairFacts<Entry<T>>> work(context, problem);
   work.for_slices(problem, [&](const auto& slice) {
     const Matrices<const T> dv = slice.of(problem.dv, problem.DV);
-    work.adjoint_v_times(dv);
+    work.each_entry(ScaledCopy<T>{work.second, dv, {}, 1 / work.headroom()});
+    work.adjoint_v_times_second();
     const Couplings<T> couplings{static_cast<int>(problem.n),
                                  work.second,
                                  work.first,
@@ -71,7 +73,7 @@ void eigh_grad_in_products(DeviceContext<Runtime>& context, const EighGradProble
     work.report_status(slice.of(problem.status, problem.Status));
     work.each_entry(couplings);
     work.v_times_second();
-    work.finish(slice.of(problem.da, problem.DA));
+    work.finish(slice.of(problem.da, problem.DA), work.headroom());
   });
 }
 
