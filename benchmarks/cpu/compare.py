@@ -65,7 +65,7 @@ def first_round(
     except (RuntimeError, TypeError, ValueError) as error:
         if contender not in report.FRAMEWORKS:
             raise
-        raise UnsupportedError(str(error).strip().partition("\n")[0][:100]) from None
+        raise UnsupportedError(str(error).strip().partition("\n")[0][:70]) from None
     finally:
         wait_until_idle()
 
