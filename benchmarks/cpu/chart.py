@@ -5,7 +5,7 @@ from html import escape
 
 from .report import FRAMEWORKS, PEERS, Results, mean_ratio, rows_of
 
-WIDTH, LEFT, RIGHT, TOP, PITCH = 860, 330, 800, 78, 22
+WIDTH, LEFT, RIGHT, TOP, PITCH = 900, 410, 870, 78, 22
 TICKS = [1, 2, 5, 10, 20, 50, 100, 200, 500]
 BAR = "#c6dbef"
 # Colour and shape, so that neither alone has to tell the peers apart.
