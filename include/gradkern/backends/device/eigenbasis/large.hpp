@@ -48,7 +48,7 @@ struct ScaledCopy {
     return entry_pass(
         to[matrix], is_row_major(from.first),
         [from = from[matrix]](int i, int j) { return load_entry(from(i, j)); },
-        [this, weights = weights[matrix]](int /*i*/, int j, E own, E /*across*/) {
+        [weights = weights[matrix], factor = factor](int /*i*/, int j, E own, E /*across*/) {
           return own * (weights.data == nullptr ? factor : weights[j]);
         });
   }
