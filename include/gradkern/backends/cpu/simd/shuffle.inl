@@ -23,11 +23,6 @@ GRADKERN_LANE Pack<T> reverse(Pack<T> x) {
   return shuffle(x, x, [](int lane) { return Pack<T>::width - 1 - lane; });
 }
 
-template <int Lane, class T>
-GRADKERN_LANE Pack<T> broadcast_lane(Pack<T> x) {
-  return shuffle(x, x, [](int /*lane*/) { return Lane; });
-}
-
 /// Exchanges lane i with lane i ^ Distance.
 template <int Distance, class T>
 GRADKERN_LANE Pack<T> swap_lanes(Pack<T> x) {
