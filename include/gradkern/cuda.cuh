@@ -12,17 +12,15 @@
 
 namespace gradkern {
 
-/// Runs on the current device: on its default stream, or on the `cudaStream_t` given.
+/// Runs on the device that is current when it is made: on its default stream, or on the `cudaStream_t` given.
 using CudaContext = DeviceContext<detail::cuda::Runtime>;
 
 template <>
 struct dlpack_traits<CudaContext> {
   static constexpr const char* expected =
-      "kDLCUDA with the current device's id, kDLCUDAHost or kDLCUDAManaged";
-  static bool reaches(const CudaContext& /*context*/, const DlpackPlace& place) {
-    int current = 0;
-    detail::cuda::Runtime::check(cudaGetDevice(&current), "querying the device");
-    return (place.type == DlpackPlace::Cuda && place.id == current) ||
+      "kDLCUDA with the id of the context's device, kDLCUDAHost or kDLCUDAManaged";
+  static bool reaches(const CudaContext& context, const DlpackPlace& place) {
+    return (place.type == DlpackPlace::Cuda && place.id == context.runtime().device()) ||
            place.type == DlpackPlace::CudaHost || place.type == DlpackPlace::CudaManaged;
   }
 };

@@ -4,20 +4,9 @@
 
 #include <sycl/sycl.hpp>
 
-// icpx defaults to fast math, which would reorder the kernels' compensated sums. Its device pass
-// can't save and restore these settings, and only -ffast-math says what they were, so otherwise
-// they stay off for the device code that follows.
-#if defined(__SYCL_DEVICE_ONLY__)
-#pragma clang fp reassociate(off) reciprocal(off)
-#endif
-
 #include "gradkern/backends/device/backend.hpp"
 #include "gradkern/backends/xpu/runtime.hpp"
 #include "gradkern/interop/dlpack.hpp"
-
-#if defined(__SYCL_DEVICE_ONLY__) && defined(__FAST_MATH__)
-#pragma clang fp reassociate(on) reciprocal(on)
-#endif
 
 namespace gradkern {
 

@@ -15,7 +15,12 @@
 #define GRADKERN_UNROLL _Pragma("unroll")
 // Left alone, the compiler unrolls short loops so far that their preambles cost more than they do.
 #define GRADKERN_PRAGMA(text) _Pragma(#text)
+#if defined(__HIP_DEVICE_COMPILE__) && __FINITE_MATH_ONLY__
+// clang can't unroll a loop in part around the assembly of `hidden`, and would warn.
+#define GRADKERN_UNROLL_BY(count) GRADKERN_PRAGMA(nounroll)
+#else
 #define GRADKERN_UNROLL_BY(count) GRADKERN_PRAGMA(unroll count)
+#endif
 #else
 #define GRADKERN_UNROLL
 #define GRADKERN_UNROLL_BY(count)

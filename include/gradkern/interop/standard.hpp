@@ -33,12 +33,12 @@ concept ContiguousRange = requires(T& range) {
 /// Rank 1, or more for an array of arrays such as `float[3][4]`.
 template <class Range>
 auto view_of_range(Range&& range) {
-  using Span = decltype(std::span(range));
-  using Item = typename Span::element_type;
   require_lasting_owner<!std::is_lvalue_reference_v<Range> &&
                         !std::ranges::enable_borrowed_range<std::remove_cvref_t<Range>>>();
 
-  const Span items(range);
+  // nvcc 12.4 mangles the deduced span's type if it has a name.
+  const auto items = std::span(range);
+  using Item = std::remove_pointer_t<decltype(items.data())>;
   const Dims shape = [&]<std::size_t... Axis>(std::index_sequence<Axis...>) {
     return Dims{items.size(), std::extent_v<Item, Axis>...};
   }(std::make_index_sequence<std::rank_v<Item>>());

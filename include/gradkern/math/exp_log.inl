@@ -4,13 +4,13 @@
 
 /// c0 + c1 x + c2 x^2 + ..., in pairs of terms, which halves the chain of dependence.
 template <class Lane, class... Rest>
-GRADKERN_LANE Lane polynomial(Lane x, double c0, double c1, Rest... rest) {
-  using T = Scalar<Lane>;
-  const Lane pair = mul_add(x, Lane(static_cast<T>(c1)), Lane(static_cast<T>(c0)));
+GRADKERN_LANE Lane polynomial(Lane x, Scalar<Lane> c0, Scalar<Lane> c1, Rest... rest) {
+  static_assert((std::is_same_v<Rest, Scalar<Lane>> && ...), "a device may have no double");
+  const Lane pair = mul_add(x, Lane(c1), Lane(c0));
   if constexpr (sizeof...(Rest) == 0) {
     return pair;
   } else if constexpr (sizeof...(Rest) == 1) {
-    return mul_add(Lane(static_cast<T>(rest)...), x * x, pair);
+    return mul_add(Lane(rest...), x * x, pair);
   } else {
     return mul_add(polynomial(x, rest...), x * x, pair);
   }
@@ -51,9 +51,9 @@ GRADKERN_LANE Lane exp_polynomial(Lane x) {
           : mul_add(exponent, Lane(-E::ln_2_low), mul_add(exponent, Lane(-E::ln_2_high), x));
   const Lane power = reinterpret<T>(reinterpret<typename E::Bits>(biased) << E::shift);
   if constexpr (E::single) {
-    return power * polynomial(r, 1, 1, 0.49999232, 0.16667114, 0.041890115, 0.0083125255);
+    return power * polynomial(r, 1.0F, 1.0F, 0.49999232F, 0.16667114F, 0.041890115F, 0.0083125255F);
   } else {
-    return power * polynomial(r, 1, 1, 0.5000000000000001, 0.16666666666666669,
+    return power * polynomial(r, 1.0, 1.0, 0.5000000000000001, 0.16666666666666669,
                               0.041666666666624164, 0.008333333333330065, 0.0013888888917196719,
                               1.9841269863040545e-4, 2.4801521322368692e-5, 2.7557268480310024e-6,
                               2.7620075879983367e-7, 2.5100375832561234e-8);
@@ -73,13 +73,13 @@ GRADKERN_LANE Lane log_polynomial(Lane x) {
       reinterpret<T>((bits & ((typename E::Bits{1} << E::shift) - 1)) + E::root_half_bits);
   const Lane f = reduced - mul_add(x, Lane(0), Lane(1));
   if constexpr (E::single) {
-    const Lane slope = polynomial(f, 1, -0.50000091, 0.33334114, -0.24982451, 0.19929057,
-                                  -0.17132387, 0.15984096, -0.10188586);
+    const Lane slope = polynomial(f, 1.0F, -0.50000091F, 0.33334114F, -0.24982451F, 0.19929057F,
+                                  -0.17132387F, 0.15984096F, -0.10188586F);
     return mul_add(exponent, Lane(E::ln_2), f * slope);
   } else {
     const Lane ratio = divide_by_sum(f, f + Lane(2));
     const Lane slope =
-        polynomial(ratio * ratio, 2, 0.6666666666666208, 0.40000000011206505, 0.2857142413832416,
+        polynomial(ratio * ratio, 2.0, 0.6666666666666208, 0.40000000011206505, 0.2857142413832416,
                    0.22222862280108716, 0.18140193802865992, 0.16621817152858928);
     return mul_add(exponent, Lane(E::ln_2), ratio * slope);
   }

@@ -13,7 +13,7 @@ struct ExpSum {
   Lane shift;
   Sum sum;
 
-  GRADKERN_LANE static ExpSum empty() { return {Lane(-Limits<Scalar<Lane>>::infinity), Sum{}}; }
+  GRADKERN_LANE static ExpSum empty() { return {-infinity<Lane>(), Sum{}}; }
 };
 
 /// a - b, where an infinity is 0 away from itself.

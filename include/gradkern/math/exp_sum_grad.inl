@@ -59,10 +59,9 @@ struct Footprint {
 /// The footprint of an element `x` that came into `total` by `step`. `dy` belongs to that total.
 template <class Lane>
 GRADKERN_LANE Footprint<Lane> footprint(ExpSum<Lane> total, Rebase<Lane> step, Lane x, Lane dy) {
-  using Number = Limits<Scalar<Lane>>;
-  return {select(identical(x, Lane(-Number::infinity)), Lane(Footprint<Lane>::masked),
+  return {select(identical(x, -infinity<Lane>()), Lane(Footprint<Lane>::masked),
                  select(step.moved, -step.factor, step.factor)),
-          select(identical(total.shift, Lane(Number::infinity)), Lane(Number::nan),
+          select(identical(total.shift, infinity<Lane>()), quiet_nan<Lane>(),
                  divide_by_sum(dy, total.sum))};
 }
 

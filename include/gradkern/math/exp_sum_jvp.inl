@@ -37,7 +37,7 @@ using DualTotal = ExpSum<Lane, DualSum<Lane>>;
 /// exp(x) with its tangent. That of a mask is dropped, since a weight of 0 wouldn't stop a NaN.
 template <class Lane>
 GRADKERN_LANE DualTotal<Lane> dual_term(Lane x, Lane tx) {
-  const Mask<Lane> masked = identical(x, Lane(-Limits<Scalar<Lane>>::infinity));
+  const Mask<Lane> masked = identical(x, -infinity<Lane>());
   return {x, {Lane(1), WideSum<Lane>::of(select(masked, Lane(0), tx))}};
 }
 
@@ -51,6 +51,6 @@ GRADKERN_LANE Lane tangent_of_logarithm(DualTotal<Lane> total) {
   // A mean of finite numbers is finite, however it was rounded.
   const Lane most(Number::largest / unit);
   const Lane huge = select(is_finite(mean.huge), max(-most, min(most, mean.huge)), mean.huge);
-  return select(identical(total.shift, Lane(Number::infinity)), Lane(Number::nan),
+  return select(identical(total.shift, infinity<Lane>()), quiet_nan<Lane>(),
                 mul_add(huge, Lane(unit), mean.small));
 }

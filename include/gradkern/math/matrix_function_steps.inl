@@ -13,7 +13,7 @@ template <class R>
 GRADKERN_LANE R value_at(const BuiltInFunction<R>& f, R x) {
   if (f.kind == FunctionKind::exp) return exp(x);
   const bool whole = f.kind == FunctionKind::even_power || f.kind == FunctionKind::odd_power;
-  if (x < 0 && !whole) return Limits<R>::nan;
+  if (x < 0 && !whole) return quiet_nan<R>();
   if (f.kind == FunctionKind::sqrt) return sqrt(x);
   if (f.kind == FunctionKind::inverse_sqrt) return 1 / sqrt(x);
   if (f.kind == FunctionKind::log) return log(x);
@@ -48,9 +48,9 @@ GRADKERN_LANE Sample<R> sample_finite(const F& f, R w, int /*n*/, R /*largest*/)
 
 template <SampleFor Use, class F, class R>
 GRADKERN_LANE Sample<R> sample(const F& f, R w, int n, R largest) {
-  if (!is_finite(w)) return {w, Limits<R>::nan};
+  if (!is_finite(w)) return {w, quiet_nan<R>()};
   const Sample<R> found = sample_finite<Use>(f, w, n, largest);
-  return {found.at, select(is_finite(found.value), found.value, Limits<R>::nan)};
+  return {found.at, select(is_finite(found.value), found.value, quiet_nan<R>())};
 }
 
 /// (exp(t) - 1) / t for |t| <= 1, by its series: 1 + t/2 (1 + t/3 (1 + ...)).
@@ -104,7 +104,7 @@ GRADKERN_LANE Lane divided_difference(const BuiltInFunction<R>& f, Sample<Lane> 
 template <class R, ScalarFunction<R> F, class Lane>
 GRADKERN_LANE Lane divided_difference(const F& f, Sample<Lane> a, Sample<Lane> b) {
   const Lane low =
-      select(is_nan(a.value) || is_nan(b.value), Lane(Limits<R>::nan), min(a.at, b.at));
+      select(is_nan(a.value) || is_nan(b.value), quiet_nan<Lane>(), min(a.at, b.at));
   return map_lanes(low, max(a.at, b.at), [&](R x, R y) {
     return is_nan(x) ? x : static_cast<R>(f.divided_difference(x, y));
   });

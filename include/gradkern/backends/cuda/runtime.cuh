@@ -50,32 +50,27 @@ struct Api {
   using SubGroup = Warp;
   static constexpr const char* context_name = "CudaContext";
   static constexpr Error success = cudaSuccess;
+  static constexpr auto relaxed_capture = cudaStreamCaptureModeRelaxed;
 
   static std::string describe(Error error) {
     return std::string(cudaGetErrorString(error)) + " (" + cudaGetErrorName(error) + ")";
   }
   static Error device_count(int* count) { return cudaGetDeviceCount(count); }
+  static Error current_device(int* device) { return cudaGetDevice(device); }
+  static Error allocate(void** data, std::size_t bytes) { return cudaMalloc(data, bytes); }
   static Error free(void* data) { return cudaFree(data); }
   static Error synchronize(Stream stream) { return cudaStreamSynchronize(stream); }
   static Error copy(void* to, const void* from, std::size_t bytes, Stream stream) {
     return cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream);
   }
-
-  /// In relaxed mode, so that a first call may grow the workspace while a graph is being captured.
-  static Error allocate(void** data, std::size_t bytes) {
-    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
-    if (const Error error = cudaThreadExchangeStreamCaptureMode(&mode)) return error;
-    const Error allocated = cudaMalloc(data, bytes);
-    const Error restored = cudaThreadExchangeStreamCaptureMode(&mode);
-    return allocated != success ? allocated : restored;
+  static Error exchange_capture_mode(cudaStreamCaptureMode* mode) {
+    return cudaThreadExchangeStreamCaptureMode(mode);
   }
 
-  static Error query_limits(DeviceLimits& limits) {
-    int device = 0;
+  static Error query_limits(int device, DeviceLimits& limits) {
     int units = 0;
     int local_bytes = 0;
-    Error error = cudaGetDevice(&device);
-    if (!error) error = cudaDeviceGetAttribute(&units, cudaDevAttrMultiProcessorCount, device);
+    Error error = cudaDeviceGetAttribute(&units, cudaDevAttrMultiProcessorCount, device);
     if (!error) {
       error = cudaDeviceGetAttribute(&local_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
     }
@@ -103,5 +98,9 @@ struct Api {
 };
 
 using Runtime = device::StreamRuntime<Api>;
+
+/// The same with no `vendor_library`, so that large matrices get our own kernels, as on HIP.
+struct ApiWithoutLibraries : Api {};
+using RuntimeWithoutLibraries = device::StreamRuntime<ApiWithoutLibraries>;
 
 }  // namespace gradkern::detail::cuda

@@ -2,6 +2,15 @@
 
 // Every operation, for any DeviceContext.
 
+// Fast math, which is icpx's default, would reorder the kernels' compensated sums. A device's pass
+// can't save and restore these settings, and only -ffast-math says what they were, so otherwise
+// they stay off for the device code that follows. nvcc never reorders.
+#if defined(__SYCL_DEVICE_ONLY__)
+#pragma clang fp reassociate(off) reciprocal(off)
+#elif defined(__HIP_DEVICE_COMPILE__)
+#pragma clang fp reassociate(off)
+#endif
+
 #include "gradkern/backends/device/context.hpp"
 #include "gradkern/backends/device/diagonal.hpp"
 #include "gradkern/backends/device/diagonal_grad.hpp"
@@ -14,6 +23,12 @@
 #include "gradkern/backends/device/matrix_function.hpp"
 #include "gradkern/backends/device/mean.hpp"
 #include "gradkern/backends/device/mean_grad.hpp"
+
+#if defined(__SYCL_DEVICE_ONLY__) && defined(__FAST_MATH__)
+#pragma clang fp reassociate(on) reciprocal(on)
+#elif defined(__HIP_DEVICE_COMPILE__) && defined(__FAST_MATH__)
+#pragma clang fp reassociate(on)
+#endif
 
 namespace gradkern {
 namespace detail::device {
@@ -38,6 +53,9 @@ struct backend_traits<DeviceContext<Runtime>> {
     if (detail::device::needs_double<Problem> && !context.limits().has_double) {
       detail::fail<DeviceError>(Runtime::name,
                                 "this device has no double precision, expected float elements");
+    }
+    if constexpr (requires { context.runtime().require_current(); }) {
+      context.runtime().require_current();
     }
     detail::device::run(context, problem);
   }

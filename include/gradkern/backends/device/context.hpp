@@ -101,12 +101,19 @@ class DeviceContext {
   const DeviceLimits& limits() const { return runtime().limits(); }
   vendor_library<Runtime>& vendor() { return vendor_; }
 
-  /// Queues `kernel(thread, group)` for every thread of `shape.groups` work-groups.
+  /// Queues `kernel(thread, group)` for every thread of `shape.groups` work-groups. Where the work
+  /// grows faster than the memory, `reads` is about how many elements each work-group reads. The
+  /// launch is then split, because a driver's watchdog ends one that takes a few seconds.
   template <class Kernel>
-  void launch(const LaunchShape& shape, const Kernel& kernel) const {
-    for (std::int64_t first = 0; first < shape.groups; first += limits().max_groups) {
+  void launch(const LaunchShape& shape, const Kernel& kernel, std::int64_t reads = 1) const {
+    // Tens of milliseconds for a compute unit of an integrated GPU.
+    constexpr std::int64_t reads_per_unit = std::int64_t{1} << 24;
+    const std::int64_t groups_per_unit = std::max<std::int64_t>(reads_per_unit / reads, 2);
+    const std::int64_t most =
+        std::min(groups_per_unit * limits().compute_units, limits().max_groups);
+    for (std::int64_t first = 0; first < shape.groups; first += most) {
       LaunchShape part = shape;
-      part.groups = std::min(shape.groups - first, limits().max_groups);
+      part.groups = std::min(shape.groups - first, most);
       runtime().launch(part, detail::device::NumberedKernel<Kernel>{kernel, first});
     }
   }

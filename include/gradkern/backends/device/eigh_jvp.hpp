@@ -43,7 +43,7 @@ GRADKERN_DEVICE ColumnStatus couple_tangent(const Team& team, int n, int j,
     return own;
   });
   if (team.leads) {
-    tw = code == status::non_finite_input ? Limits<R>::nan : diagonal * product_headroom<R>(n);
+    tw = code == status::non_finite_input ? quiet_nan<R>() : diagonal * product_headroom<R>(n);
   }
   return {code};
 }

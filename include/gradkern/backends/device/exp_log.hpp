@@ -20,7 +20,7 @@ GRADKERN_DEVICE T divide_by_sum(T x, T sum) {
 }
 template <std::floating_point T>
 GRADKERN_DEVICE T at_least(T floor, T x) {
-  return x < floor ? floor : x;
+  return select(x < floor, floor, x);
 }
 inline constexpr bool has_fused_mul_add = true;
 

@@ -31,8 +31,37 @@ using Scalar = Lane;
 template <class Lane>
 using Mask = bool;
 
+/// Whether the compiler assumes that no number is NaN or infinite. No pragma stops that on AMD's
+/// cards, and their math library then drops its own tests for the ends of the range.
+#if defined(__HIP_DEVICE_COMPILE__) && __FINITE_MATH_ONLY__
+inline constexpr bool assumes_finite = true;
+#else
+inline constexpr bool assumes_finite = false;
+#endif
+
+/// The same bits, of which such a compiler then knows nothing.
+template <std::integral Bits>
+GRADKERN_DEVICE Bits hidden(Bits bits) {
+#if defined(__HIP_DEVICE_COMPILE__)
+  if constexpr (assumes_finite) asm("" : "+v"(bits));
+#endif
+  return bits;
+}
+
+template <std::floating_point T>
+GRADKERN_DEVICE typename Limits<T>::Bits bits_of(T x) {
+  return hidden(bit_cast<typename Limits<T>::Bits>(x));
+}
+
+#define GRADKERN_LANE GRADKERN_DEVICE
+#include "gradkern/math/special_values.inl"
+#undef GRADKERN_LANE
+
 template <class T>
 GRADKERN_DEVICE T select(bool mask, T if_true, T if_false) {
+  if constexpr (assumes_finite && std::floating_point<T>) {
+    return bit_cast<T>(mask ? bits_of(if_true) : bits_of(if_false));
+  }
   return mask ? if_true : if_false;
 }
 GRADKERN_DEVICE bool any(bool mask) { return mask; }
@@ -69,7 +98,16 @@ GRADKERN_DEVICE T copysign(T magnitude, T sign) {
 /// a * b + c, fused where the processor can.
 template <std::floating_point T>
 GRADKERN_DEVICE T mul_add(T a, T b, T c) {
+#if defined(__clang__) && !defined(__NVCC__)
+  // Not std::fma, whose header is outside the pragma that forbids reordering.
+  if constexpr (std::is_same_v<T, float>) {
+    return __builtin_fmaf(a, b, c);
+  } else {
+    return __builtin_fma(a, b, c);
+  }
+#else
   return std::fma(a, b, c);
+#endif
 }
 template <std::floating_point T>
 GRADKERN_DEVICE T sqrt(T x) {
@@ -112,7 +150,7 @@ GRADKERN_DEVICE T inverse(T x) {
 
 template <std::floating_point T>
 GRADKERN_DEVICE typename Limits<T>::Bits magnitude_bits(T x) {
-  return bit_cast<typename Limits<T>::Bits>(x) & ~Limits<T>::sign_bit;
+  return bits_of(x) & ~Limits<T>::sign_bit;
 }
 // By bits, which fast-math flags can't assume anything of.
 template <std::floating_point T>

@@ -36,7 +36,7 @@ GRADKERN_DEVICE E zero() {
 
 template <class E>
 GRADKERN_DEVICE E not_a_number() {
-  return make_entry<E>(Limits<LaneOf<E>>::nan, Limits<LaneOf<E>>::nan);
+  return make_entry<E>(quiet_nan<LaneOf<E>>(), quiet_nan<LaneOf<E>>());
 }
 
 /// Whether neighbours in a row are closer in memory than neighbours in a column.
@@ -75,16 +75,20 @@ struct Triangle {
 };
 
 /// Entry (row, column) of a Hermitian matrix, from the one of that pair in the lower triangle.
+///
+/// It has no branch: Intel's OpenCL compiler for CPUs (2025.3) ends a loop early if it branches on
+/// its counters while only some threads are in it.
 template <class E>
 GRADKERN_DEVICE E mirror(int row, int column, E lower) {
-  if (row == column) return make_entry<E>(real(lower), is_nan(real(lower)) ? real(lower) : 0);
-  return row > column ? lower : conj(lower);
+  const LaneOf<E> on_diagonal = select(is_nan(real(lower)), real(lower), LaneOf<E>{0});
+  const LaneOf<E> off_diagonal = select(row > column, imag(lower), -imag(lower));
+  return make_entry<E>(real(lower), select(row == column, on_diagonal, off_diagonal));
 }
 
 /// `largest_part`, with NaN counted as infinity so that a maximum keeps it.
 template <class E>
 GRADKERN_DEVICE LaneOf<E> size_or_infinity(E value) {
-  return is_finite(value) ? largest_part(value) : Limits<LaneOf<E>>::infinity;
+  return is_finite(value) ? largest_part(value) : infinity<LaneOf<E>>();
 }
 
 /// A thread that goes through a line of a matrix by itself; for_each_line.hpp has the alternative.

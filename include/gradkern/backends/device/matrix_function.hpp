@@ -6,15 +6,12 @@
 #include "gradkern/backends/common/matrix_function.hpp"
 #include "gradkern/backends/device/eigh.hpp"
 #include "gradkern/backends/device/eigh_grad.hpp"
+#include "gradkern/backends/device/elementary.hpp"
 #include "gradkern/backends/device/exp_log.hpp"
 #include "gradkern/core/macros.hpp"
 #include "gradkern/ops/matrix_function.hpp"
 
 namespace gradkern::detail::device {
-
-using accurate::exp;
-using accurate::log;
-using accurate::pow;
 
 template <class R, class Function>
 GRADKERN_DEVICE R map_lanes(R x, R y, const Function& function) {

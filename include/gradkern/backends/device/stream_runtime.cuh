@@ -41,27 +41,40 @@ class StreamRuntime {
     if (error != Api::success || count == 0) {
       fail<DeviceError>(name, "no device or driver was found: ", Api::describe(error));
     }
-    check(Api::query_limits(limits_), "querying the device");
+    device_ = current_device();
+    check(Api::query_limits(device_, limits_), "querying the device");
   }
 
   Stream stream() const { return stream_; }
   const DeviceLimits& limits() const { return limits_; }
+  int device() const { return device_; }
 
-  static Allocator allocator() {
-    return {[](std::size_t bytes, std::size_t /*alignment*/) {
+  /// Memory, the default stream and the libraries' handles all belong to the current device.
+  void require_current() const { require_current(device_); }
+
+  Allocator allocator() const {
+    return {[device = device_](std::size_t bytes, std::size_t /*alignment*/) {
+              require_current(device);
               void* data = nullptr;
-              check(Api::allocate(&data, bytes), "allocating ", bytes, " bytes");
+              check(outside_capture([&] { return Api::allocate(&data, bytes); }), "allocating ",
+                    bytes, " bytes");
               return data;
             },
             // A destructor can't throw, and the errors that reach it stay set for the next call.
-            [](void* data, std::size_t, std::size_t) { static_cast<void>(Api::free(data)); }};
+            [](void* data, std::size_t, std::size_t) {
+              static_cast<void>(outside_capture([&] { return Api::free(data); }));
+            }};
   }
 
   void copy(void* to, const void* from, std::size_t bytes) const {
+    require_current();
     check(Api::copy(to, from, bytes, stream_), "copying ", bytes, " bytes");
   }
 
-  void synchronize() const { check(Api::synchronize(stream_), "waiting for the stream"); }
+  void synchronize() const {
+    require_current();
+    check(Api::synchronize(stream_), "waiting for the stream");
+  }
 
   template <class Kernel>
   void launch(const LaunchShape& shape, Kernel kernel) const {
@@ -77,7 +90,31 @@ class StreamRuntime {
   }
 
  private:
+  static int current_device() {
+    int device = 0;
+    check(Api::current_device(&device), "querying the device");
+    return device;
+  }
+
+  static void require_current(int device) {
+    if (const int current = current_device(); current != device) {
+      fail<DeviceError>(name, "device ", current, " is current, expected device ", device,
+                        ", on which the context was made");
+    }
+  }
+
+  /// Allocating or freeing would spoil a graph that is being captured, except in relaxed mode.
+  template <class Call>
+  static typename Api::Error outside_capture(const Call& call) {
+    auto mode = Api::relaxed_capture;
+    if (const auto error = Api::exchange_capture_mode(&mode)) return error;
+    const auto called = call();
+    const auto restored = Api::exchange_capture_mode(&mode);
+    return called != Api::success ? called : restored;
+  }
+
   Stream stream_;
+  int device_ = 0;
   DeviceLimits limits_{};
 };
 

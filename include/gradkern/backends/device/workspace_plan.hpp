@@ -26,11 +26,28 @@ struct Part {
 template <class T>
 Part(T*&, std::int64_t) -> Part<T>;
 
+/// Hands out consecutive stretches of some memory. With none, it only adds up their sizes.
+class Carving {
+ public:
+  explicit Carving(std::byte* memory = nullptr) : memory_(memory) {}
+
+  template <class... T>
+  void take(const Part<T>&... parts) {
+    ((parts.pointer = reinterpret_cast<T*>(next()), bytes_ += parts.bytes()), ...);
+  }
+  std::size_t bytes() const { return bytes_; }
+
+ private:
+  std::byte* next() const { return memory_ == nullptr ? nullptr : memory_ + bytes_; }
+
+  std::byte* memory_;
+  std::size_t bytes_ = 0;
+};
+
 /// Points each part at its own stretch of the context's workspace.
 template <class Runtime, class... T>
 void carve_workspace(DeviceContext<Runtime>& context, const Part<T>&... parts) {
-  std::byte* next = context.workspace((parts.bytes() + ...));
-  ((parts.pointer = reinterpret_cast<T*>(next), next += parts.bytes()), ...);
+  Carving(context.workspace((parts.bytes() + ...))).take(parts...);
 }
 
 }  // namespace gradkern::detail::device

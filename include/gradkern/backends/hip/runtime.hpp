@@ -15,6 +15,9 @@ namespace gradkern::detail::hip {
 struct Wavefront {
   // Each architecture is compiled in a pass of its own, so one program may hold both widths. The
   // host's pass sees neither macro, and plans from DeviceLimits.
+#if defined(__HIP_DEVICE_COMPILE__) && defined(__SPIRV__)
+#error "gradkern: amdgcnspirv has no fixed wavefront width; name the cards, as in --offload-arch=gfx90a"
+#endif
 #if defined(__GFX8__) || defined(__GFX9__)
   static constexpr int width = 64;
 #else
@@ -24,7 +27,11 @@ struct Wavefront {
   GRADKERN_DEVICE std::uint32_t shuffle(std::uint32_t word, int lane) const {
     return __shfl(word, lane, width);
   }
-  GRADKERN_DEVICE bool any(bool condition) const { return __any(condition) != 0; }
+  GRADKERN_DEVICE bool any(bool condition) const {
+    const std::uint64_t votes = __ballot(condition);
+    // With -mwavefrontsize64, a wavefront of a 32-lane card holds two sub-groups.
+    return width == 64 ? votes != 0 : static_cast<std::uint32_t>(votes >> (__lane_id() & 32)) != 0;
+  }
   /// The lanes run in step, so this only keeps memory accesses on their side of it.
   GRADKERN_DEVICE void sub_group_barrier() const {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
@@ -39,30 +46,25 @@ struct Api {
   using SubGroup = Wavefront;
   static constexpr const char* context_name = "HipContext";
   static constexpr Error success = hipSuccess;
+  static constexpr auto relaxed_capture = hipStreamCaptureModeRelaxed;
 
   static std::string describe(Error error) {
     return std::string(hipGetErrorString(error)) + " (" + hipGetErrorName(error) + ")";
   }
   static Error device_count(int* count) { return hipGetDeviceCount(count); }
+  static Error current_device(int* device) { return hipGetDevice(device); }
+  static Error allocate(void** data, std::size_t bytes) { return hipMalloc(data, bytes); }
   static Error free(void* data) { return hipFree(data); }
   static Error synchronize(Stream stream) { return hipStreamSynchronize(stream); }
   static Error copy(void* to, const void* from, std::size_t bytes, Stream stream) {
     return hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, stream);
   }
-
-  /// In relaxed mode, so that a first call may grow the workspace while a graph is being captured.
-  static Error allocate(void** data, std::size_t bytes) {
-    hipStreamCaptureMode mode = hipStreamCaptureModeRelaxed;
-    if (const Error error = hipThreadExchangeStreamCaptureMode(&mode)) return error;
-    const Error allocated = hipMalloc(data, bytes);
-    const Error restored = hipThreadExchangeStreamCaptureMode(&mode);
-    return allocated != success ? allocated : restored;
+  static Error exchange_capture_mode(hipStreamCaptureMode* mode) {
+    return hipThreadExchangeStreamCaptureMode(mode);
   }
 
-  static Error query_limits(DeviceLimits& limits) {
-    int device = 0;
+  static Error query_limits(int device, DeviceLimits& limits) {
     hipDeviceProp_t properties{};
-    if (const Error error = hipGetDevice(&device)) return error;
     if (const Error error = hipGetDeviceProperties(&properties, device)) return error;
     // A launch is limited by its threads in all, not by its work-groups.
     constexpr std::int64_t max_threads_in_launch = std::numeric_limits<std::uint32_t>::max();

@@ -4,8 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <memory>
+#include <set>
 #include <string>
 #include <sycl/sycl.hpp>
+#include <typeindex>
 #include <utility>
 
 #include "gradkern/backends/device/context.hpp"
@@ -39,6 +42,24 @@ struct Thread {
   bool any(bool condition) const { return sycl::any_of_group(item.get_sub_group(), condition); }
 };
 
+/// The cores that each hold whole work-groups. On Intel's GPUs, SYCL's compute units are the vector
+/// engines, of which a core has 8 or 16.
+template <class Device>
+int count_cores(const Device& device) {
+  namespace info = sycl::info::device;
+  constexpr std::uint32_t intel = 0x8086;
+  const auto units = static_cast<int>(device.template get_info<info::max_compute_units>());
+  if (!device.is_gpu() || device.template get_info<info::vendor_id>() != intel) return units;
+  int engines = 8;
+#if defined(SYCL_EXT_INTEL_DEVICE_INFO)
+  if (device.has(sycl::aspect::ext_intel_gpu_eu_count_per_subslice)) {
+    using EnginesPerCore = sycl::ext::intel::info::device::gpu_eu_count_per_subslice;
+    engines = static_cast<int>(device.template get_info<EnginesPerCore>());
+  }
+#endif
+  return std::max(units / engines, 1);
+}
+
 /// Throws if the kernels can't run on `device` in sub-groups of `width`.
 inline DeviceLimits query_limits(const sycl::device& device, int width) {
   namespace info = sycl::info::device;
@@ -61,7 +82,7 @@ inline DeviceLimits query_limits(const sycl::device& device, int width) {
            " bytes of local memory, expected at least ", max_group_size, " with 32 KiB");
   }
   return {.sub_group_width = width,
-          .compute_units = static_cast<int>(device.get_info<info::max_compute_units>()),
+          .compute_units = count_cores(device),
           .local_bytes = local_bytes,
           // By default, DPC++ needs a launch's work-items to fit in an int.
           .max_groups = std::numeric_limits<int>::max() / max_group_size,
@@ -97,14 +118,11 @@ class Runtime {
   template <class Kernel>
   void launch(const LaunchShape& shape, const Kernel& kernel) const {
     static_assert(Kernel::max_threads <= max_group_size);
-    const auto threads = static_cast<std::size_t>(shape.threads);
-    const sycl::nd_range<1> range(static_cast<std::size_t>(shape.groups) * threads, threads);
-    const std::size_t chunks = (shape.local_bytes + sizeof(Chunk) - 1) / sizeof(Chunk);
-    const auto command = [&](sycl::handler& handler) {
-      const sycl::local_accessor<Chunk> local(std::max<std::size_t>(chunks, 1), handler);
-      handler.parallel_for(range, Entry<Kernel>{kernel, local});
-    };
-    checked([&] { submit_in_order(queue_, command); }, "launching a kernel failed");
+    if (!checked_kernels_->contains(typeid(Kernel))) {
+      checked([&] { check_width(shape, kernel); }, "launching a kernel failed");
+      checked_kernels_->insert(typeid(Kernel));
+    }
+    checked([&] { submit(queue_, shape, kernel, nullptr); }, "launching a kernel failed");
   }
 
  private:
@@ -115,14 +133,49 @@ class Runtime {
   struct Entry {
     Kernel kernel;
     sycl::local_accessor<Chunk> local;
+    /// If it isn't null, the launch only reports its sub-groups' width here.
+    int* width;
 
     [[sycl::reqd_sub_group_size(Width)]] void operator()(sycl::nd_item<1> item) const {
-      kernel(Thread<Width>{item, &local[0]});
+      if (width == nullptr) return kernel(Thread<Width>{item, &local[0]});
+      const auto found = static_cast<int>(item.get_sub_group().get_max_local_range()[0]);
+      if (item.get_local_id(0) == 0) *width = found;
     }
   };
 
+  template <class Kernel>
+  static void submit(const sycl::queue& queue, const LaunchShape& shape, const Kernel& kernel,
+                     int* width) {
+    const auto threads = static_cast<std::size_t>(shape.threads);
+    const sycl::nd_range<1> range(static_cast<std::size_t>(shape.groups) * threads, threads);
+    const std::size_t chunks = (shape.local_bytes + sizeof(Chunk) - 1) / sizeof(Chunk);
+    submit_in_order(queue, [&](sycl::handler& handler) {
+      const sycl::local_accessor<Chunk> local(std::max<std::size_t>(chunks, 1), handler);
+      handler.parallel_for(range, Entry<Kernel>{kernel, local, width});
+    });
+  }
+
+  /// Some compilers ignore reqd_sub_group_size and choose a width for each kernel, so only the
+  /// kernel can tell. It runs on a queue of its own, so as not to wait for the caller's work.
+  template <class Kernel>
+  void check_width(LaunchShape shape, const Kernel& kernel) const {
+    sycl::queue aside(queue_.get_context(), queue_.get_device(), sycl::property::queue::in_order());
+    const Buffer answer(device_allocator(aside), sizeof(int));
+    shape.groups = 1;
+    submit(aside, shape, kernel, reinterpret_cast<int*>(answer.data()));
+    int width = 0;
+    aside.memcpy(&width, answer.data(), sizeof width).wait();
+    if (width != Width) {
+      fail<DeviceError>(name, "the SYCL compiler gave a kernel sub-groups of ", width,
+                        ", expected the ", Width, " that reqd_sub_group_size asks for");
+    }
+  }
+
   sycl::queue queue_;
   DeviceLimits limits_;
+  /// Shared, so that the copy in each Tensor is cheap.
+  std::shared_ptr<std::set<std::type_index>> checked_kernels_ =
+      std::make_shared<std::set<std::type_index>>();
 };
 
 }  // namespace gradkern::detail::xpu

@@ -7,4 +7,5 @@
 #include "gradkern/backends/cpu/simd/memory.inl"
 #include "gradkern/backends/cpu/simd/exp_log.inl"
 #include "gradkern/math/entry.inl"
+#include "gradkern/math/special_values.inl"
 // clang-format on

@@ -126,7 +126,8 @@ void multiply_in_blocks(DeviceContext<Runtime>& context, const MatrixProduct<T>&
   };
   context.launch({product.count * blocks, Kernel::max_threads, 2 * sizeof(Panel<Entry<T>>)},
                  Kernel{product, stream(transposed(product.left)), stream(product.right),
-                        stream(product.out), side, blocks});
+                        stream(product.out), side, blocks},
+                 std::int64_t{2} * Kernel::block * product.n);
 }
 
 }  // namespace gradkern::detail::device

@@ -8,17 +8,20 @@
 
 namespace gradkern::detail::device {
 
+/// They end at a quarter of an ulp of the largest entry.
+template <class R>
+inline constexpr int bisection_halvings = Limits<R>::mantissa_width + 4;
+
 /// Finds a chunk's worth of eigenvalues together, from the one of rank `first` on.
 template <class Matrix>
 GRADKERN_DEVICE void bisect(const Matrix& matrix, int first) {
-  using R = typename Matrix::R;
+  using R = decltype(matrix.tridiagonal(0).diagonal);
   constexpr int size = Matrix::chunk_size;
   Vector<R, size> middles{};
-  // Every eigenvalue is within three entries of zero (Gershgorin). The halvings end at a quarter
-  // of an ulp of the largest entry.
+  // Every eigenvalue is within three entries of zero (Gershgorin).
   R radius = 4 * largest_in_tridiagonal(matrix);
   GRADKERN_UNROLL_BY(1)
-  for (int halving = 0; halving < Limits<R>::mantissa_width + 4; ++halving) {
+  for (int halving = 0; halving < bisection_halvings<R>; ++halving) {
     // The negative pivots of T - x I count the eigenvalues below x (Sylvester).
     Vector<int, size> below{};
     Vector<R, size> eliminated{};

@@ -3,12 +3,13 @@
 // eigh and eigvalsh in one launch: each work-group reads its matrices once, solves them, and
 // writes the results once.
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <type_traits>
 
 #include "gradkern/backends/device/divisor.hpp"
 #include "gradkern/backends/device/eigh/bisection.hpp"
+#include "gradkern/backends/device/eigh/plan.hpp"
 #include "gradkern/backends/device/eigh/ql.hpp"
 #include "gradkern/backends/device/eigh/tridiagonalize.hpp"
 #include "gradkern/core/macros.hpp"
@@ -16,20 +17,18 @@
 
 namespace gradkern::detail::device {
 
-/// The matrices stay in local memory if `Local`, and otherwise in the workspace.
-template <class T, bool Vectors, bool Local>
+template <class T, bool Vectors>
 struct EighKernel {
   static constexpr int max_threads = 512;
   using E = Entry<T>;
   using R = Real<T>;
-  using Index = std::conditional_t<Local, int, std::int64_t>;
-  using Matrix = StoredMatrix<E, Index>;
+  using Matrix = StoredMatrix<E>;
   using Problem = EighProblem<T, Vectors>;
 
   Problem problem;
   Triangle<T> a;
   bool v_is_row_major;
-  EighLayout<E, Index> layout;
+  EighLayout<E> layout;
   Divisor by_n;
   int matrices_log2;
   /// Threads for each matrix.
@@ -37,19 +36,16 @@ struct EighKernel {
   /// The threads before this one only compute sweeps.
   int first_team_thread;
   bool bisect;
-  std::int64_t first_matrix;
-  std::byte* workspace;
 
   template <class Thread>
   GRADKERN_DEVICE void operator()(const Thread& thread, std::int64_t group) const {
     std::byte* base = static_cast<std::byte*>(thread.local_memory());
-    if constexpr (!Local) base = workspace + group * layout.bytes;
     const int slot = thread.index() & (layout.matrices - 1);
     const int lane = (thread.index() - first_team_thread) >> matrices_log2;
     const bool in_team = thread.index() >= first_team_thread && lane < lanes;
     const TeamMember member{in_team ? lane : TeamMember::idle, lanes};
     const bool sweeps = thread.index() < layout.matrices;
-    const std::int64_t first = first_matrix + group * layout.matrices;
+    const std::int64_t first = group * layout.matrices;
     const Matrix matrix(layout, base, slot);
 
     for_each_line(thread, base, first, [&](auto... line) { read_column(line...); });
@@ -180,7 +176,7 @@ struct EighKernel {
     const int source = matrix.sorted_column(line);
     problem.w.at(offsets[Problem::W])[line] =
         code == status::ok ? matrix.tridiagonal(source).diagonal * matrix.state().unit
-                           : Limits<R>::nan;
+                           : quiet_nan<R>();
     if constexpr (Vectors) {
       const StridedMatrix<T> v = problem.v.at(offsets[Problem::V]);
       if (v_is_row_major) {
@@ -202,5 +198,28 @@ struct EighKernel {
     }
   }
 };
+
+template <class Runtime, class T, bool Vectors>
+void solve_in_local_memory(DeviceContext<Runtime>& context,
+                           const EighProblem<T, Vectors>& problem) {
+  const int width = context.limits().sub_group_width;
+  const int n = static_cast<int>(problem.n);
+  const EighPlan plan = plan_eigh<Entry<T>>(context.limits(), n, problem.batch.count, Vectors);
+  const EighKernel<T, Vectors> kernel{
+      .problem = problem,
+      .a = Triangle<T>::of(problem.a, problem.conjugate),
+      .v_is_row_major = is_row_major(problem.v),
+      .layout = {n, plan.matrices},
+      .by_n = Divisor(n),
+      .matrices_log2 = std::countr_zero(static_cast<unsigned>(plan.matrices)),
+      .lanes = plan.lanes,
+      .first_team_thread = plan.overlap ? width : 0,
+      .bisect = plan.bisect};
+  const int threads =
+      kernel.first_team_thread + static_cast<int>(round_up(plan.matrices * plan.lanes, width));
+  context.launch({ceil_div(problem.batch.count, plan.matrices), threads,
+                  static_cast<std::size_t>(kernel.layout.bytes)},
+                 kernel);
+}
 
 }  // namespace gradkern::detail::device

@@ -10,8 +10,8 @@
 namespace gradkern::detail::device {
 
 template <class Matrix>
-GRADKERN_DEVICE typename Matrix::R largest_in_tridiagonal(const Matrix& matrix) {
-  typename Matrix::R largest = 0;
+GRADKERN_DEVICE auto largest_in_tridiagonal(const Matrix& matrix) {
+  decltype(matrix.tridiagonal(0).diagonal) largest = 0;
   GRADKERN_UNROLL_BY(1)
   for (int i = 0; i < matrix.n(); ++i) {
     const auto row = matrix.tridiagonal(i);

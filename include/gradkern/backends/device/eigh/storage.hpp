@@ -50,8 +50,8 @@ struct MatrixState {
   std::int32_t group_swept[2];
 };
 
-/// Sizes, with pitches and offsets in bytes. `Index` is int in local memory, where it is cheaper.
-template <class E, class Index>
+/// Sizes, with pitches and offsets in bytes. A wider `Index` tells whether a large matrix would fit.
+template <class E, class Index = int>
 struct EighLayout {
   int n;
   int chunks;
@@ -85,7 +85,7 @@ struct EighLayout {
 };
 
 /// One matrix of a work-group. Its rows and columns are padded with zeros to whole chunks.
-template <class E, class Index>
+template <class E>
 class StoredMatrix {
  public:
   using Value = E;
@@ -94,7 +94,7 @@ class StoredMatrix {
   /// How far loops over chunks unroll: enough arithmetic to cover the wait for local memory.
   static constexpr int chunks_at_once = chunk_size == 4 ? 1 : 2;
 
-  GRADKERN_DEVICE StoredMatrix(const EighLayout<E, Index>& layout, std::byte* base, int slot)
+  GRADKERN_DEVICE StoredMatrix(const EighLayout<E>& layout, std::byte* base, int slot)
       : layout_(layout), base_(base), slot_(slot) {}
 
   GRADKERN_DEVICE int n() const { return layout_.n; }
@@ -137,11 +137,11 @@ class StoredMatrix {
 
  private:
   template <class T>
-  GRADKERN_DEVICE T& at(Index offset, Index index) const {
+  GRADKERN_DEVICE T& at(int offset, int index) const {
     return reinterpret_cast<T*>(base_ + offset)[index];
   }
 
-  const EighLayout<E, Index>& layout_;
+  const EighLayout<E>& layout_;
   std::byte* base_;
   int slot_;
 };

@@ -35,7 +35,7 @@ GRADKERN_DEVICE void inspect_eigenpair(const Team& team, EigenpairFacts<E>& fact
   if (!is_finite(m_jj) || !is_finite(facts.value) || !is_finite(facts.diagonal)) {
     facts.status = status::non_finite_input;
   }
-  if (facts.status != status::ok) facts.diagonal = Limits<LaneOf<E>>::nan;
+  if (facts.status != status::ok) facts.diagonal = quiet_nan<LaneOf<E>>();
   if constexpr (is_complex<E>) {
     facts.pivot = find_pivot(team, n, v);
     facts.correction = phase_corrected(zero<E>(), v(facts.pivot), m_jj.im);

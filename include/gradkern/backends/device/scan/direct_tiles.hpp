@@ -66,7 +66,7 @@ class DirectTiles {
     const std::int64_t stride = steps_.stride[operand];
     data += row_[operand] + start(tile) * stride;
     const int count = steps_left(tile);
-    const T padding(operand == scan_x ? -Limits<Value>::infinity : 0);
+    const T padding(operand == scan_x ? -infinity<Value>() : 0);
     T elements[steps];
     if (count >= steps) {
       GRADKERN_UNROLL

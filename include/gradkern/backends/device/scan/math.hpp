@@ -15,15 +15,14 @@ namespace gradkern::detail::device {
 // By bits, which fast-math flags can't assume anything of.
 template <std::floating_point T>
 GRADKERN_DEVICE bool identical(T a, T b) {
-  return bit_cast<typename Limits<T>::Bits>(a) == bit_cast<typename Limits<T>::Bits>(b);
+  return bits_of(a) == bits_of(b);
 }
 template <std::floating_point T>
 GRADKERN_DEVICE bool has_sign_bit(T x) {
-  return (bit_cast<typename Limits<T>::Bits>(x) & Limits<T>::sign_bit) != 0;
+  return (bits_of(x) & Limits<T>::sign_bit) != 0;
 }
 
-// NVIDIA's special-function unit is good to 2 ulp, which the error bounds have room for. The
-// polynomials can't stand reassociation, which nvcc alone never does.
+// NVIDIA's special-function unit is good to 2 ulp, which the error bounds have room for.
 
 template <std::floating_point T>
 GRADKERN_DEVICE T exp_of_gap(T x) {
@@ -36,7 +35,7 @@ GRADKERN_DEVICE T exp_of_gap(T x) {
     return exp_polynomial(x);
   }
 #else
-  return accurate::exp(x);
+  return assumes_finite ? exp_polynomial(x) : accurate::exp(x);
 #endif
 }
 
@@ -51,7 +50,7 @@ GRADKERN_DEVICE T log_of_sum(T sum) {
     return log_polynomial(sum);
   }
 #else
-  return accurate::log(sum);
+  return assumes_finite ? log_polynomial(sum) : accurate::log(sum);
 #endif
 }
 

@@ -33,7 +33,7 @@ template <bool Fences, bool MarkMasks, class Real, int Steps>
 GRADKERN_DEVICE Summary<Real> summarise(Vector<Real, Steps>& x, RowEnds ends, bool may_be_smooth) {
   // The logarithm of a sum this far below its shift is still good to 16 eps.
   constexpr Real smooth_range = 11;
-  constexpr Real mask = -Limits<Real>::infinity;
+  const Real mask = -infinity<Real>();
   const RowEnds inner_ends = ends & ~(1U << (Steps - 1));
   ExpSum<Real> total = ExpSum<Real>::empty();
   GRADKERN_UNROLL

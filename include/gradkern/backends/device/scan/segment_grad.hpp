@@ -18,7 +18,7 @@ GRADKERN_DEVICE Real make_inclusive(Vector<Real, Steps>& x, Vector<Real, Steps>&
   GRADKERN_UNROLL
   for (int step = 0; step < Steps; ++step) {
     dy[step] = step + 1 < Steps && !ends_at(ends, step) ? dy[(step + 1) % Steps] : 0;
-    if (ends_at(ends, step)) x[step] = -Limits<Real>::infinity;
+    if (ends_at(ends, step)) x[step] = -infinity<Real>();
   }
   return first;
 }
@@ -77,7 +77,7 @@ class Trail {
 
   GRADKERN_DEVICE void lay_smooth(const Values& terms, const Values& dy, SmoothRun<Real> run) {
     last_shift_ = run.shift();
-    if (identical(last_shift_, Limits<Real>::infinity)) run.add(Limits<Real>::nan);
+    if (identical(last_shift_, infinity<Real>())) run.add(quiet_nan<Real>());
     Real sum = 0;
     GRADKERN_UNROLL
     for (int step = 0; step < Steps; ++step) {

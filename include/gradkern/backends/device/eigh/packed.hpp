@@ -1,7 +1,7 @@
 #pragma once
 
-// Large matrices go to the vendor's solver, between kernels that give it our contract: it sees
-// only scaled, finite, contiguous matrices, and its eigenvectors get our phases.
+// Large matrices go to a solver, the vendor's or ours, between kernels that give it our contract:
+// it sees only scaled, finite, contiguous matrices, and its eigenvectors get our phases.
 
 #include <algorithm>
 #include <cstddef>
@@ -17,7 +17,7 @@ namespace gradkern::detail::device {
 
 /// Some consecutive matrices of a problem, and their workspace.
 template <class T>
-struct VendorBatch {
+struct PackedBatch {
   using Operand = typename EighProblem<T, true>::Operand;
   using R = Real<T>;
 
@@ -48,11 +48,11 @@ struct VendorBatch {
 
 template <class T>
 struct MeasureRow {
-  VendorBatch<T> of;
+  PackedBatch<T> of;
 
   template <class Team>
   GRADKERN_DEVICE void operator()(const Team& team, std::int64_t line) const {
-    const Triangle<T> a = of.a.at(of.offset(line / of.n, VendorBatch<T>::Operand::A));
+    const Triangle<T> a = of.a.at(of.offset(line / of.n, PackedBatch<T>::Operand::A));
     const int row = static_cast<int>(line % of.n);
     const int first = a.lower ? 0 : row;
     const Real<T> size = team.maximum(a.lower ? row + 1 : of.n - row,
@@ -63,7 +63,7 @@ struct MeasureRow {
 
 template <class T>
 struct MeasureMatrix {
-  VendorBatch<T> of;
+  PackedBatch<T> of;
 
   template <class Team>
   GRADKERN_DEVICE void operator()(const Team& team, std::int64_t matrix) const {
@@ -75,21 +75,19 @@ struct MeasureMatrix {
 
 template <class T>
 struct PackScaled {
-  VendorBatch<T> of;
+  PackedBatch<T> of;
+  Real<T> least;
 
   GRADKERN_DEVICE auto entries(std::int64_t matrix) const {
     using E = Entry<T>;
-    const Triangle<T> a = of.a.at(of.offset(matrix, VendorBatch<T>::Operand::A));
+    const Triangle<T> a = of.a.at(of.offset(matrix, PackedBatch<T>::Operand::A));
     const bool finite = is_finite(of.largest[matrix]);
     const Real<T> scale = 1 / scaling_unit(of.largest[matrix]);
     return entry_pass(
         of.packed[matrix], true,
         [=](int i, int j) { return finite && a.contains(i, j) ? a(i, j) : zero<E>(); },
-        [=](int i, int j, E own, E across) {
+        [=, least = least](int i, int j, E own, E across) {
           const E scaled = (a.contains(i, j) ? own : conj(across)) * scale;
-          // cuSOLVER loses orthogonality, or fails, where squares underflow. Dropping these entries
-          // moves an eigenvalue by under a sixty-fourth of the error bound.
-          constexpr Real<T> least = Limits<Real<T>>::epsilon / 16;
           return largest_part(scaled) < least ? zero<E>() : scaled;
         });
   }
@@ -98,11 +96,11 @@ struct PackScaled {
 /// Writes an eigenvalue and the status, and finds the eigenvector's phase: NaN for a failure.
 template <class T>
 struct FinishEigenpair {
-  VendorBatch<T> of;
+  PackedBatch<T> of;
 
   template <class Team>
   GRADKERN_DEVICE void operator()(const Team& team, std::int64_t line) const {
-    using Operand = typename VendorBatch<T>::Operand;
+    using Operand = typename PackedBatch<T>::Operand;
     const std::int64_t matrix = line / of.n;
     const int j = static_cast<int>(line % of.n);
     const auto entry = [&](int row) { return load_entry(of.packed[matrix](row, j)); };
@@ -114,7 +112,7 @@ struct FinishEigenpair {
     const bool ok = code == status::ok;
     if (j == 0 && of.codes != nullptr) of.codes[of.offset(matrix, Operand::Status)] = code;
     of.w.at(of.offset(matrix, Operand::W))[j] =
-        ok ? of.values[line] * scaling_unit(of.largest[matrix]) : Limits<Real<T>>::nan;
+        ok ? of.values[line] * scaling_unit(of.largest[matrix]) : quiet_nan<Real<T>>();
     if (of.v.data == nullptr) return;
     of.pivots[line] = ok ? pivot : -1;
     of.phases[line] = ok ? pivot_phase(entry(pivot)) : not_a_number<Entry<T>>();
@@ -123,14 +121,14 @@ struct FinishEigenpair {
 
 template <class T>
 struct UnpackVectors {
-  VendorBatch<T> of;
+  PackedBatch<T> of;
 
   GRADKERN_DEVICE auto entries(std::int64_t matrix) const {
     using E = Entry<T>;
     const int* pivots = of.pivots + matrix * of.n;
     const E* phases = of.phases + matrix * of.n;
     return entry_pass(
-        of.v.at(of.offset(matrix, VendorBatch<T>::Operand::V)), false,
+        of.v.at(of.offset(matrix, PackedBatch<T>::Operand::V)), false,
         [vectors = of.packed[matrix]](int i, int j) { return load_entry(vectors(i, j)); },
         [=](int i, int j, E own, E /*across*/) {
           const E turned = own * phases[j];
@@ -139,17 +137,18 @@ struct UnpackVectors {
   }
 };
 
-template <class Runtime, class T, bool Vectors>
-void solve_with_vendor(DeviceContext<Runtime>& context, const EighProblem<T, Vectors>& problem) {
+/// Entries under `least`, in a matrix whose largest is about 1, are dropped.
+template <class Runtime, class T, bool Vectors, class Solver>
+void solve_packed(DeviceContext<Runtime>& context, const EighProblem<T, Vectors>& problem,
+                  Solver& solver, Real<T> least) {
   const int n = static_cast<int>(problem.n);
   const std::int64_t total = problem.batch.count;
-  auto& vendor = context.vendor();
-  const std::int64_t most = vendor.template most_matrices<T>(n, total);
+  const std::int64_t most = solver.template most_matrices<T>(n, total);
   const auto solver_bytes = [&](std::int64_t count) {
-    return vendor.template eigh_workspace<T>(context.runtime(), Vectors, n, count);
+    return solver.template eigh_workspace<T>(context.runtime(), Vectors, n, count);
   };
 
-  VendorBatch<T> batch{n,         problem.batch, Triangle<T>::of(problem.a, problem.conjugate),
+  PackedBatch<T> batch{n,         problem.batch, Triangle<T>::of(problem.a, problem.conjugate),
                        problem.w, problem.v,     problem.status};
   std::byte* solver_workspace = nullptr;
   carve_workspace(
@@ -162,8 +161,8 @@ void solve_with_vendor(DeviceContext<Runtime>& context, const EighProblem<T, Vec
     const std::int64_t count = std::min(most, total - batch.first);
     for_each_line(context, count * n, MeasureRow<T>{batch});
     for_each_line(context, count, MeasureMatrix<T>{batch});
-    for_each_entry<T>(context, count, n, PackScaled<T>{batch});
-    vendor.eigh(context.runtime(), Vectors, n, count, batch.packed.first.data, batch.values,
+    for_each_entry<T>(context, count, n, PackScaled<T>{batch, least});
+    solver.eigh(context.runtime(), Vectors, n, count, batch.packed.first.data, batch.values,
                 batch.failed, solver_workspace);
     for_each_line(context, count * n, FinishEigenpair<T>{batch});
     if constexpr (Vectors) for_each_entry<T>(context, count, n, UnpackVectors<T>{batch});
