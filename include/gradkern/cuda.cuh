@@ -12,7 +12,8 @@
 
 namespace gradkern {
 
-/// Runs on the device that is current when it is made: on its default stream, or on the `cudaStream_t` given.
+/// Runs on the device that is current when it is made: on its default stream, or on the
+/// `cudaStream_t` given.
 using CudaContext = DeviceContext<detail::cuda::Runtime>;
 
 template <>

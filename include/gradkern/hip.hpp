@@ -16,7 +16,8 @@ struct __hip_bfloat16;
 
 namespace gradkern {
 
-/// Runs on the device that is current when it is made: on its default stream, or on the `hipStream_t` given.
+/// Runs on the device that is current when it is made: on its default stream, or on the
+/// `hipStream_t` given.
 using HipContext = DeviceContext<detail::hip::Runtime>;
 
 template <>

@@ -22,14 +22,14 @@ GRADKERN_LANE E over_gap(E numerator, Lane half_gap, Scalar<Lane> half_broadenin
   if (half_broadening > 0) {
     // gap / (gap^2 + b^2), with both divided by the larger so that no square overflows.
     denominator = max(abs(half_gap), Lane(half_broadening));
-    const Lane gap = half_gap / denominator;
-    const Lane broadening = Lane(half_broadening) / denominator;
+    const Lane gap = divide(half_gap, denominator);
+    const Lane broadening = divide(Lane(half_broadening), denominator);
     weight = gap / mul_add(gap, gap, broadening * broadening);
   }
   numerator = numerator * weight;
   if constexpr (is_complex<E>) {
-    return {numerator.re / denominator, numerator.im / denominator};
+    return {divide(numerator.re, denominator), divide(numerator.im, denominator)};
   } else {
-    return numerator / denominator;
+    return divide(numerator, denominator);
   }
 }

@@ -1,6 +1,6 @@
 // Sums of exponentials, held as sum * exp(shift) so that neither part can overflow.
 //
-// Besides the common vocabulary this needs `identical`, `exp_of_gap`, `log_of_sum` and
+// Besides the common vocabulary this needs `identical`, `is_below`, `exp_of_gap`, `log_of_sum` and
 // `shift_slack`. A shift moves only for one that is that much larger. Every move then shrinks the
 // errors of the moves before it, which would otherwise pile up along a gentle ramp.
 
@@ -38,7 +38,7 @@ struct Rebase {
 template <class Lane>
 GRADKERN_LANE Rebase<Lane> rebase(Lane& shift, Lane other) {
   const Lane rise = gap(other, shift);
-  const Mask<Lane> moved = rise > Lane(shift_slack);
+  const Mask<Lane> moved = is_below(Lane(shift_slack), rise);
   shift = select(moved, other, shift);
   return {moved, exp_of_gap(select(moved, -rise, rise))};
 }

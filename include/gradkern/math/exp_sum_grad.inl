@@ -16,7 +16,7 @@ struct WideSum {
   Lane small;
   Lane huge;
 
-  GRADKERN_LANE static Mask<Lane> needed_for(Lane term) { return abs(term) > Lane(unit); }
+  GRADKERN_LANE static Mask<Lane> needed_for(Lane term) { return is_below(Lane(unit), abs(term)); }
 
   GRADKERN_LANE static WideSum of(Lane term) {
     return {select(needed_for(term), Lane(0), term),

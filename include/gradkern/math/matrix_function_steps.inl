@@ -73,15 +73,15 @@ GRADKERN_LANE Lane difference_by_ratio(const BuiltInFunction<R>& f, Sample<Lane>
                                        Lane quotient) {
   const Mask<Lane> a_is_far = abs(a.at) > abs(b.at);
   const Lane far = select(a_is_far, a.at, b.at);
-  const Lane ratio = select(a_is_far, b.at, a.at) / far;
+  const Lane ratio = divide(select(a_is_far, b.at, a.at), far);
   const Mask<Lane> comparable = ratio >= Lane(Limits<R>::smallest_normal);
   const Lane log_ratio = log_polynomial(select(comparable, ratio, Lane(1)));
   const Lane log_slope = select(ratio == Lane(1), Lane(1), log_ratio / (ratio - Lane(1)));
-  if (f.kind == FunctionKind::log) return select(comparable, log_slope / far, quotient);
+  if (f.kind == FunctionKind::log) return select(comparable, divide(log_slope, far), quotient);
 
   const Lane step = log_ratio * Lane(abs(f.exponent));
   const Lane larger = select(abs(a.value) > abs(b.value), a.value, b.value);
-  const Lane chained = larger / far * (Lane(f.exponent) * log_slope * exp_slope(step));
+  const Lane chained = divide(larger, far) * (Lane(f.exponent) * log_slope * exp_slope(step));
   const Lane at_zero(f.exponent == 1 ? R{1} : R{0});
   return select(far == Lane(0), at_zero, select(comparable && step > Lane(-1), chained, quotient));
 }
@@ -94,7 +94,7 @@ GRADKERN_LANE Lane divided_difference(const BuiltInFunction<R>& f, Sample<Lane> 
   if (f.kind == FunctionKind::sqrt) return select(sum == Lane(0), Lane(0), Lane(1) / sum);
   if (f.kind == FunctionKind::inverse_sqrt) return -(a.value * b.value / sum) * a.value * b.value;
   // It is used only where the values differ by a factor of e, or as much, so it doesn't cancel.
-  const Lane quotient = half_gap(a.value, b.value) / half_gap(a.at, b.at);
+  const Lane quotient = divide(half_gap(a.value, b.value), half_gap(a.at, b.at));
   if (f.kind != FunctionKind::exp) return difference_by_ratio(f, a, b, quotient);
   const Lane step = -abs(b.at - a.at);
   return select(step > Lane(-1), max(a.value, b.value) * exp_slope(step), quotient);
@@ -103,8 +103,7 @@ GRADKERN_LANE Lane divided_difference(const BuiltInFunction<R>& f, Sample<Lane> 
 /// A user's function never sees a number outside its domain.
 template <class R, ScalarFunction<R> F, class Lane>
 GRADKERN_LANE Lane divided_difference(const F& f, Sample<Lane> a, Sample<Lane> b) {
-  const Lane low =
-      select(is_nan(a.value) || is_nan(b.value), quiet_nan<Lane>(), min(a.at, b.at));
+  const Lane low = select(is_nan(a.value) || is_nan(b.value), quiet_nan<Lane>(), min(a.at, b.at));
   return map_lanes(low, max(a.at, b.at), [&](R x, R y) {
     return is_nan(x) ? x : static_cast<R>(f.divided_difference(x, y));
   });

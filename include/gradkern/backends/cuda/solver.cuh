@@ -142,18 +142,17 @@ class Solver {
   void solve(cusolverEigMode_t job, int n, std::int64_t count, T* matrices, Real<T>* values,
              int* failed, std::byte* workspace, std::size_t bytes) {
     if (count == 1) {
-      return check(cusolverDnXsyevd(solver_.get(), parameters_.get(), job, lower, n, data_type<T>,
-                                    matrices, n, data_type<Real<T>>, values, data_type<T>,
-                                    workspace, bytes, host_workspace_.data(),
-                                    host_workspace_.size(), failed),
-                   "cusolverDnXsyevd");
+      return check(
+          cusolverDnXsyevd(solver_.get(), parameters_.get(), job, lower, n, data_type<T>, matrices,
+                           n, data_type<Real<T>>, values, data_type<T>, workspace, bytes,
+                           host_workspace_.data(), host_workspace_.size(), failed),
+          "cusolverDnXsyevd");
     }
     using Pointer = std::tuple_element_t<2, decltype(jacobi<T>())>;
-    check(std::get<1>(jacobi<T>())(solver_.get(), job, lower, n,
-                                   reinterpret_cast<Pointer>(matrices), n, values,
-                                   reinterpret_cast<Pointer>(workspace),
-                                   static_cast<int>(bytes / sizeof(T)), failed, jacobi_parameters(),
-                                   static_cast<int>(count)),
+    check(std::get<1>(jacobi<T>())(
+              solver_.get(), job, lower, n, reinterpret_cast<Pointer>(matrices), n, values,
+              reinterpret_cast<Pointer>(workspace), static_cast<int>(bytes / sizeof(T)), failed,
+              jacobi_parameters(), static_cast<int>(count)),
           "syevjBatched");
   }
 

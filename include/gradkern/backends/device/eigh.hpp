@@ -12,7 +12,7 @@ namespace gradkern::detail::device {
 template <class Runtime, class T, bool Vectors>
 void run(DeviceContext<Runtime>& context, const EighProblem<T, Vectors>& problem) {
   // A vendor is up to twice as fast on a few medium matrices, but less accurate on graded ones.
-  if (resident_matrices<Entry<T>>(context.limits(), static_cast<int>(problem.n), 1) > 0) {
+  if (fits_in_local_memory<T>(context.limits(), problem.n)) {
     solve_in_local_memory(context, problem);
   } else if constexpr (vendor_library<Runtime>::available) {
     // cuSOLVER loses orthogonality, or fails, where squares underflow. Dropping these entries moves

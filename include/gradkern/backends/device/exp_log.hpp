@@ -16,11 +16,12 @@ GRADKERN_DEVICE To reinterpret(T x) {
 }
 template <std::floating_point T>
 GRADKERN_DEVICE T divide_by_sum(T x, T sum) {
-  return x * inverse(sum);
+  // Fast math would drop the NaN of a sum from its product with a constant 0.
+  return bit_cast<T>(bits_of(x)) * inverse(sum);
 }
 template <std::floating_point T>
 GRADKERN_DEVICE T at_least(T floor, T x) {
-  return select(x < floor, floor, x);
+  return select(is_below(x, floor), floor, x);
 }
 inline constexpr bool has_fused_mul_add = true;
 

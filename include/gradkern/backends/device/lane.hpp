@@ -31,9 +31,10 @@ using Scalar = Lane;
 template <class Lane>
 using Mask = bool;
 
-/// Whether the compiler assumes that no number is NaN or infinite. No pragma stops that on AMD's
-/// cards, and their math library then drops its own tests for the ends of the range.
-#if defined(__HIP_DEVICE_COMPILE__) && __FINITE_MATH_ONLY__
+/// Whether the compiler assumes that no number is NaN or infinite. No pragma stops that in device
+/// code, and icpx doesn't set the macro for it.
+#if (defined(__HIP_DEVICE_COMPILE__) || defined(__SYCL_DEVICE_ONLY__)) && \
+    (__FINITE_MATH_ONLY__ || defined(__FAST_MATH__))
 inline constexpr bool assumes_finite = true;
 #else
 inline constexpr bool assumes_finite = false;
@@ -42,11 +43,20 @@ inline constexpr bool assumes_finite = false;
 /// The same bits, of which such a compiler then knows nothing.
 template <std::integral Bits>
 GRADKERN_DEVICE Bits hidden(Bits bits) {
+  if constexpr (assumes_finite) {
 #if defined(__HIP_DEVICE_COMPILE__)
-  if constexpr (assumes_finite) asm("" : "+v"(bits));
+    asm("" : "+v"(bits));
+#elif defined(SYCL_EXT_ONEAPI_FREE_FUNCTION_QUERIES)
+    // SPIR-V has no assembly. A work-group is whole sub-groups, but the compiler can't know that.
+    const auto item = sycl::ext::oneapi::this_work_item::get_nd_item<1>();
+    bits += static_cast<Bits>(item.get_local_range(0) % 32 * 0x9e3779b97f4a7c15);
 #endif
+  }
   return bits;
 }
+
+/// One answer for all of its uses. Such a compiler may give a comparison with NaN both.
+GRADKERN_DEVICE bool settled(bool condition) { return hidden(condition ? 1U : 0U) != 0; }
 
 template <std::floating_point T>
 GRADKERN_DEVICE typename Limits<T>::Bits bits_of(T x) {
@@ -60,7 +70,9 @@ GRADKERN_DEVICE typename Limits<T>::Bits bits_of(T x) {
 template <class T>
 GRADKERN_DEVICE T select(bool mask, T if_true, T if_false) {
   if constexpr (assumes_finite && std::floating_point<T>) {
-    return bit_cast<T>(mask ? bits_of(if_true) : bits_of(if_false));
+    const auto set = bits_of(if_true);
+    const auto clear = bits_of(if_false);
+    return bit_cast<T>(mask ? set : clear);
   }
   return mask ? if_true : if_false;
 }
@@ -114,6 +126,18 @@ GRADKERN_DEVICE T sqrt(T x) {
   return accurate::sqrt(x);
 }
 
+/// a / b for any b. With fast math, `/` takes the reciprocal, which the ends of the range lack.
+template <std::floating_point T>
+GRADKERN_DEVICE T divide(T a, T b) {
+  if (!assumes_finite) return a / b;
+  const T scale = abs(b) > T{0x1p64F} ? T{0x1p-64F} : abs(b) < T{0x1p-64F} ? T{0x1p64F} : 1;
+  return a / (b * scale) * scale;
+}
+
+#if defined(__CUDA_ARCH__)
+GRADKERN_DEVICE float divide(float a, float b) { return __fdiv_rn(a, b); }
+#endif
+
 /// 1 / sqrt(x) for a normal x, to about an ulp and without bias.
 template <std::floating_point T>
 GRADKERN_DEVICE T inverse_sqrt(T x) {
@@ -160,6 +184,16 @@ GRADKERN_DEVICE bool is_finite(T x) {
 template <std::floating_point T>
 GRADKERN_DEVICE bool is_nan(T x) {
   return magnitude_bits(x) > Limits<T>::exponent_bits;
+}
+
+/// a < b, and false if either is NaN, which fast math would leave open.
+template <std::floating_point T>
+GRADKERN_DEVICE bool is_below(T a, T b) {
+  if constexpr (assumes_finite) {
+    const bool ordered = max(magnitude_bits(a), magnitude_bits(b)) <= Limits<T>::exponent_bits;
+    return settled(a < b) && ordered;
+  }
+  return a < b;
 }
 
 /// The largest power of two up to |x|; 0 for a subnormal.

@@ -16,7 +16,8 @@ struct Wavefront {
   // Each architecture is compiled in a pass of its own, so one program may hold both widths. The
   // host's pass sees neither macro, and plans from DeviceLimits.
 #if defined(__HIP_DEVICE_COMPILE__) && defined(__SPIRV__)
-#error "gradkern: amdgcnspirv has no fixed wavefront width; name the cards, as in --offload-arch=gfx90a"
+#error \
+    "gradkern: amdgcnspirv has no fixed wavefront width; name the cards, as in --offload-arch=gfx90a"
 #endif
 #if defined(__GFX8__) || defined(__GFX9__)
   static constexpr int width = 64;
@@ -27,11 +28,7 @@ struct Wavefront {
   GRADKERN_DEVICE std::uint32_t shuffle(std::uint32_t word, int lane) const {
     return __shfl(word, lane, width);
   }
-  GRADKERN_DEVICE bool any(bool condition) const {
-    const std::uint64_t votes = __ballot(condition);
-    // With -mwavefrontsize64, a wavefront of a 32-lane card holds two sub-groups.
-    return width == 64 ? votes != 0 : static_cast<std::uint32_t>(votes >> (__lane_id() & 32)) != 0;
-  }
+  GRADKERN_DEVICE bool any(bool condition) const { return __any(condition) != 0; }
   /// The lanes run in step, so this only keeps memory accesses on their side of it.
   GRADKERN_DEVICE void sub_group_barrier() const {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");

@@ -5,6 +5,10 @@ GRADKERN_LANE Mask<Lane> identical(Lane a, Lane b) {
   return a == b;
 }
 template <RealLane Lane>
+GRADKERN_LANE Mask<Lane> is_below(Lane a, Lane b) {
+  return a < b;
+}
+template <RealLane Lane>
 GRADKERN_LANE Mask<Lane> has_sign_bit(Lane x) {
   return reinterpret<SignedBits<Scalar<Lane>>>(x) < 0;
 }

@@ -53,6 +53,12 @@ concept AnyLane = std::is_arithmetic_v<Scalar<Lane>>;
 template <class Lane>
 concept RealLane = std::floating_point<Scalar<Lane>>;
 
+/// Devices need more than `/` for a divisor of any size.
+template <RealLane Lane>
+GRADKERN_LANE Lane divide(Lane a, Lane b) {
+  return a / b;
+}
+
 /// Where either operand is NaN, the result is `b`.
 template <AnyLane Lane>
 GRADKERN_LANE Lane min(Lane a, Lane b) {

@@ -193,7 +193,9 @@ class LargeProducts {
               .conjugate_right = true,
               .hermitian = true,
               .factor = direct ? factor : 1});
-    if (!direct) each_entry(MirroredCopy<T>{da, second, factor});
+    if constexpr (vendor_library<Runtime>::available) {
+      if (!direct) each_entry(MirroredCopy<T>{da, second, factor});
+    }
   }
 
   Real<T> headroom() const { return product_headroom<Real<T>>(n_); }

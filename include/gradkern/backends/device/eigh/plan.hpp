@@ -32,6 +32,11 @@ std::int64_t resident_matrices(const DeviceLimits& limits, int n, int matrices) 
          matrices;
 }
 
+template <class T>
+bool fits_in_local_memory(const DeviceLimits& limits, std::int64_t n) {
+  return resident_matrices<Entry<T>>(limits, static_cast<int>(n), 1) > 0;
+}
+
 template <class E>
 EighPlan plan_eigh(const DeviceLimits& limits, int n, std::int64_t count, bool vectors) {
   // Leaves room in a work-group for the sub-group that computes the sweeps.

@@ -50,7 +50,8 @@ struct MatrixState {
   std::int32_t group_swept[2];
 };
 
-/// Sizes, with pitches and offsets in bytes. A wider `Index` tells whether a large matrix would fit.
+/// Sizes, with pitches and offsets in bytes. A wider `Index` tells whether a large matrix would
+/// fit.
 template <class E, class Index = int>
 struct EighLayout {
   int n;

@@ -8,7 +8,8 @@
 
 namespace gradkern::detail::device::scan {
 
-/// Keeps the compiler from computing what depends on `value` early, and holding it in registers.
+/// Hides where `value` came from. The compiler then can't compute what depends on it early, and
+/// hold that in registers.
 template <class Integer>
 GRADKERN_DEVICE Integer opaque(Integer value) {
 #if defined(__CUDA_ARCH__)

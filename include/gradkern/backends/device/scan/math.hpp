@@ -22,7 +22,8 @@ GRADKERN_DEVICE bool has_sign_bit(T x) {
   return (bits_of(x) & Limits<T>::sign_bit) != 0;
 }
 
-// NVIDIA's special-function unit is good to 2 ulp, which the error bounds have room for.
+// NVIDIA's special-function unit is good to 2 ulp, which the error bounds have room for. With fast
+// math, other devices' libraries mishandle -inf and NaN.
 
 template <std::floating_point T>
 GRADKERN_DEVICE T exp_of_gap(T x) {
@@ -50,7 +51,7 @@ GRADKERN_DEVICE T log_of_sum(T sum) {
     return log_polynomial(sum);
   }
 #else
-  return assumes_finite ? log_polynomial(sum) : accurate::log(sum);
+  return assumes_finite ? select(is_nan(sum), sum, log_polynomial(sum)) : accurate::log(sum);
 #endif
 }
 

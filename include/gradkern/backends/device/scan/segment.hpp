@@ -40,7 +40,8 @@ GRADKERN_DEVICE Summary<Real> summarise(Vector<Real, Steps>& x, RowEnds ends, bo
   for (int step = 0; step < Steps; ++step) {
     if (inner_ends < 1U << step) total.shift = max(total.shift, x[step]);
   }
-  const bool smooth = may_be_smooth && inner_ends == 0 && x[0] >= total.shift - smooth_range;
+  const bool smooth =
+      may_be_smooth && inner_ends == 0 && settled(x[0] >= total.shift - smooth_range);
   const RowEnds closed = afresh<Fences>(inner_ends);
   GRADKERN_UNROLL
   for (int step = 0; step < Steps; ++step) {

@@ -81,9 +81,9 @@ class Trail {
     Real sum = 0;
     GRADKERN_UNROLL
     for (int step = 0; step < Steps; ++step) {
-      footprints_[step] = {
-          terms[step] < 0 ? Footprint<Real>::masked : terms[step] * run.step().other_weight(),
-          divide_by_sum(dy[step], run.add(terms[step]).sum)};
+      footprints_[step] = {is_below(terms[step], Real{0}) ? Footprint<Real>::masked
+                                                          : terms[step] * run.step().other_weight(),
+                           divide_by_sum(dy[step], run.add(terms[step]).sum)};
       sum += footprints_[step].quotient;
     }
     own_sum_ = {sum * run.step().own_weight(), 0};

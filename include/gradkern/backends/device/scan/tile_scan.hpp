@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "gradkern/backends/device/scan/intrinsics.hpp"
 #include "gradkern/backends/device/scan/layout.hpp"
 #include "gradkern/backends/device/scan/math.hpp"
 #include "gradkern/backends/device/shuffle.hpp"
@@ -130,7 +131,9 @@ class TileScan {
 
   template <class Thread>
   GRADKERN_DEVICE Part behind(const Thread& thread, Part part, int distance) const {
-    const int lane = lane_of(thread) - Direction * distance * seating_.lanes;
+    // For AMD, clang 22.1 adds a shifted number that is the same in all lanes with a scalar
+    // instruction, as if the other term were too (LLVM pull request 198508). So it sees no shift.
+    const int lane = lane_of(thread) - opaque(Direction * distance * seating_.lanes);
     return part.at_lane(thread, lane & (Thread::width - 1));
   }
 

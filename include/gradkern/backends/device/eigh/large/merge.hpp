@@ -4,9 +4,9 @@
 // apart. In the basis of their eigenvectors the joined block is D + rho z z^T, and the steps here
 // find its eigenvalues and the matrix U of its eigenvectors.
 //
-// An entry of D with its weight in z is a *pole*. One that rho z z^T doesn't move beyond rounding is
-// *deflated*, and is an eigenvalue as it stands. The other eigenvalues are the *roots* of
-// 1 / rho + sum z[i]^2 / (D[i] - x), one after each pole that is kept.
+// An entry of D with its weight in z is a *pole*. One that rho z z^T doesn't move beyond rounding
+// is *deflated*, and is an eigenvalue as it stands. The other eigenvalues are the *roots* of 1 /
+// rho + sum z[i]^2 / (D[i] - x), one after each pole that is kept.
 
 #include <cstdint>
 
