@@ -171,22 +171,25 @@ struct Operator {
   std::string name;
   const char* signature;
   void (*kernel)(StableIValue*, std::uint64_t, std::uint64_t);
+  std::vector<at::Tag> tags = {};
 };
 
 std::vector<Operator> operators() {
+  // For a large matrix cuSOLVER waits for the device, which a CUDA graph can't capture.
+  const std::vector<at::Tag> waits{at::Tag::cudagraph_unsafe};
   return {
-      {"eigh", "(Tensor a, bool upper, float broadening) -> (Tensor, Tensor)", boxed<eigh>},
+      {"eigh", "(Tensor a, bool upper, float broadening) -> (Tensor, Tensor)", boxed<eigh>, waits},
       {"eigh_grad", "(Tensor w, Tensor v, Tensor dw, Tensor dv, float broadening) -> Tensor",
        boxed<eigh_grad>},
       {"eigh_jvp", "(Tensor w, Tensor v, Tensor ta, float broadening) -> (Tensor, Tensor)",
        boxed<eigh_jvp>},
-      {"eigvalsh", "(Tensor a, bool upper) -> Tensor", boxed<eigvalsh>},
+      {"eigvalsh", "(Tensor a, bool upper) -> Tensor", boxed<eigvalsh>, waits},
       {"eigvalsh_grad", "(Tensor w, Tensor v, Tensor dw) -> Tensor", boxed<eigvalsh_grad>},
       {"eigvalsh_jvp", "(Tensor w, Tensor v, Tensor ta) -> Tensor", boxed<eigvalsh_jvp>},
       // Private, because the w and v that it also returns carry no derivative.
       {"_matrix_function",
        "(Tensor a, str function, float exponent, bool upper) -> (Tensor, Tensor, Tensor)",
-       boxed<matrix_function>},
+       boxed<matrix_function>, waits},
       {"matrix_function_grad",
        "(Tensor a, Tensor w, Tensor v, Tensor dout, str function, float exponent) -> Tensor",
        boxed<matrix_function_grad>},
@@ -212,7 +215,9 @@ void add_kernels(torch::stable::detail::StableLibrary& library) {
 }  // namespace
 
 STABLE_TORCH_LIBRARY(gradkern, library) {
-  for (const Operator& op : operators()) library.def((op.name + op.signature).c_str());
+  for (const Operator& op : operators()) {
+    library.def((op.name + op.signature).c_str(), op.tags);
+  }
 }
 
 STABLE_TORCH_LIBRARY_IMPL(gradkern, CPU, library) { add_kernels(library); }

@@ -87,3 +87,18 @@ def test_compiled_autograd_tells_options_apart():
         with torch._dynamo.compiled_autograd._enable(torch.compile(backend="eager")):
             gt.matrix_function(a, name).sum().backward()
         assert_close(a.grad, expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "unsafe"),
+    [
+        ("eigh", True),
+        ("eigvalsh", True),
+        ("_matrix_function", True),
+        ("eigh_grad", False),
+        ("logcumsumexp", False),
+    ],
+)
+def test_operators_that_reach_cusolver_stay_out_of_cuda_graphs(name, unsafe):
+    tags = getattr(torch.ops.gradkern, name).default.tags
+    assert (torch.Tag.cudagraph_unsafe in tags) == unsafe
