@@ -9,10 +9,10 @@
 #include <gradkern/gradkern.hpp>
 #include <random>
 #include <string>
-#include <vector>
 
-#include "remission_trial.hpp"
+#include "cox_fit.hpp"
 #include "report.hpp"
+#include "spin_chain.hpp"
 
 namespace gk = gradkern;
 
@@ -21,79 +21,15 @@ namespace {
 template <class T>
 using Tensor = gk::Tensor<T, gk::CpuContext>;
 
-gk::TensorView<double> view(std::vector<double>& values) {
-  return {values.data(), {values.size()}};
-}
-
-bool cox_regression(gk::CpuContext& ctx) {
-  const std::vector<Patient> patients = remission_trial();
-  const std::size_t count = patients.size();
-  const std::vector<double> relapses = relapses_by_risk_set(patients);
-
-  std::vector<double> score(count);
-  std::vector<double> log_risk(count);
-  std::vector<double> expected_relapses(count);
-  double beta = 0;
-  double likelihood = 0;
-  for (int step = 0; step < 200; ++step) {
-    for (std::size_t i = 0; i < count; ++i) score[i] = beta * patients[i].placebo;
-    gk::logcumsumexp(ctx, score, log_risk, {.reverse = true});
-    gk::logcumsumexp_grad(ctx, score, relapses, expected_relapses, {.reverse = true});
-    likelihood = 0;
-    double slope = 0;
-    for (std::size_t i = 0; i < count; ++i) {
-      const double observed = patients[i].relapsed ? 1 : 0;
-      likelihood += observed * score[i] - relapses[i] * log_risk[i];
-      slope += (observed - expected_relapses[i]) * patients[i].placebo;
-    }
-    beta += 0.1 * slope;
-  }
-
-  print_heading("Cox regression on a leukaemia remission trial");
-  const bool beta_agrees = report("beta", beta, 1.509191, 6);
-  return report("log partial likelihood", likelihood, -86.379622, 6) && beta_agrees;
-}
-
-/// Finds the couplings of a chain of 16 spins whose energies are -7.5, -6.5, ..., 7.5. They are the
-/// off-diagonal of a symmetric tridiagonal matrix, and the energies are its eigenvalues.
-bool inverse_eigenvalue_problem(gk::CpuContext& ctx) {
-  constexpr std::size_t n = 16;
-  constexpr double step_size = 2;
-  const gk::DiagonalOptions below_diagonal{.offset = -1};
-
-  std::vector<double> couplings(n - 1, 1);
-  std::vector<double> d_couplings(n - 1);
-  std::vector<double> w(n);
-  std::vector<double> dw(n);
-  std::vector<double> squared_errors(n);
-  Tensor<double> a(ctx, {n, n});
-  Tensor<double> v(ctx, {n, n});
-  Tensor<double> da(ctx, {n, n});
-  double loss = 0;
-  const double d_loss = 1;
-  for (int step = 0; step < 3000; ++step) {
-    // diagonal_grad puts a vector on a diagonal of zeros, and eigh reads only the lower triangle.
-    gk::diagonal_grad(ctx, view(couplings), a, below_diagonal);
-    gk::eigh(ctx, a, view(w), v);
-    const auto error = [&](std::size_t k) { return w[k] - (static_cast<double>(k) - 7.5); };
-    for (std::size_t k = 0; k < n; ++k) squared_errors[k] = error(k) * error(k);
-    gk::mean(ctx, view(squared_errors), gk::TensorView(&loss, {}));
-
-    gk::mean_grad(ctx, gk::TensorView(&d_loss, {}), view(dw));
-    for (std::size_t k = 0; k < n; ++k) dw[k] *= 2 * error(k);
-    gk::eigvalsh_grad(ctx, v, view(dw), da);
-    gk::diagonal(ctx, da, view(d_couplings), below_diagonal);
-    // Each coupling is in the matrix twice.
-    for (std::size_t k = 0; k < n - 1; ++k) couplings[k] -= step_size * 2 * d_couplings[k];
-  }
-
+bool report_couplings(const SpinChain& chain) {
   print_heading("\nThe spin chain with evenly spaced energies: J[k] = sqrt(k (16 - k)) / 2");
   bool agrees = true;
-  for (std::size_t k = 1; k < n; ++k) {
-    const double published = std::sqrt(static_cast<double>(k * (n - k))) / 2;
-    agrees = report("J[" + std::to_string(k) + "]", couplings[k - 1], published, 12) && agrees;
+  for (std::size_t k = 1; k < spins; ++k) {
+    const double published = std::sqrt(static_cast<double>(k * (spins - k))) / 2;
+    const std::string name = "J[" + std::to_string(k) + "]";
+    agrees = report(name, chain.couplings[k - 1], published, 12) && agrees;
   }
-  return report("mean squared error", loss, 0, 12) && agrees;
+  return report("mean squared error", chain.loss, 0, 12) && agrees;
 }
 
 Tensor<float> random_tensor(gk::CpuContext& ctx, const gk::Dims& shape, unsigned seed) {
@@ -150,8 +86,8 @@ void time_large_batches(gk::CpuContext& ctx) {
 
 int main() {
   gk::CpuContext ctx;
-  const bool cox_agrees = cox_regression(ctx);
-  const bool chain_agrees = inverse_eigenvalue_problem(ctx);
+  const bool cox_agrees = report(fit_cox_model(ctx));
+  const bool chain_agrees = report_couplings(fit_spin_chain(ctx, 3000));
   time_large_batches(ctx);
   return cox_agrees && chain_agrees ? 0 : 1;
 }

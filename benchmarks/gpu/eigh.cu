@@ -1,4 +1,5 @@
-// eigh and eigvalsh beside cuSOLVER. A comment line after each row names its fastest routine.
+// eigh and eigvalsh beside cuSOLVER. A comment line after each row names its fastest routine,
+// and another times the solver that HIP and XPU use, where we hand a matrix to cuSOLVER.
 
 #include <algorithm>
 #include <cmath>
@@ -20,6 +21,7 @@ using namespace gpu_benchmark;
 struct Tools {
   Harness& harness;
   gk::CudaContext context;
+  gk::DeviceContext<gk::detail::cuda::RuntimeWithoutLibraries> without_libraries;
   gk::CudaContext peer_scratch;
   cusolverDnHandle_t cusolver;
 };
@@ -54,16 +56,17 @@ void time_batch(Tools& tools, bool vectors, int count, int n) {
   const Rotation<T> a(entries);
   const Rotation<T> v(entries);
   const Rotation<R> w(std::int64_t{count} * n);
-  const auto ours = [&](int turn) {
+  const auto solve_on = [&](auto& context, int turn) {
     const gk::TensorView<T> matrices(a[turn], shape);
     const gk::TensorView<R> values(w[turn], {count, n});
     if (vectors) {
-      gk::eigh(tools.context, matrices, values, gk::TensorView<T>(v[turn], shape),
+      gk::eigh(context, matrices, values, gk::TensorView<T>(v[turn], shape),
                {.uplo = gk::Uplo::upper});
     } else {
-      gk::eigvalsh(tools.context, matrices, values, {.uplo = gk::Uplo::upper});
+      gk::eigvalsh(context, matrices, values, {.uplo = gk::Uplo::upper});
     }
   };
+  const auto ours = [&](int turn) { solve_on(tools.context, turn); };
   const double our_time = tools.harness.measure(test, ours);
   ours(0);
   const std::vector<R> our_values = first_values(w[0], n);
@@ -99,11 +102,19 @@ void time_batch(Tools& tools, bool vectors, int count, int n) {
   if (count <= (n > 128 ? 8 : 1)) time_peer("Xsyevd", peer.syevd());
   std::printf("# %s %s %.2f, speed-up %.2f\n", test.label().c_str(), best_name, best_time,
               best_time / our_time);
+
+  if (gk::detail::device::fits_in_local_memory<T>(tools.context.limits(), n)) return;
+  solve_on(tools.without_libraries, 0);
+  const bool agrees = agree(our_values, first_values(w[0], n));
+  const double own_time =
+      tools.harness.microseconds([&](int turn) { solve_on(tools.without_libraries, turn); });
+  std::printf("# %s without libraries %.2f, speed-up %.2f%s\n", test.label().c_str(), own_time,
+              best_time / own_time, agrees ? "" : ", DISAGREES");
 }
 
 template <class... Types>
 void time_types(Harness& harness) {
-  Tools tools{harness, {}, {}, nullptr};
+  Tools tools{harness, {}, {}, {}, nullptr};
   gk::detail::cuda::check(cusolverDnCreate(&tools.cusolver), "cusolverDnCreate");
   const auto time_all = [&](int count, int n) {
     for (const bool vectors : {true, false}) (time_batch<Types>(tools, vectors, count, n), ...);
@@ -115,6 +126,7 @@ void time_types(Harness& harness) {
   for (const int n : {4, 16, 32, 64, 128, 256}) {
     for (const int count : {1, 8, 100}) time_all(count, n);
   }
+  for (const int n : {512, 1024, 2048}) time_all(1, n);
   cusolverDnDestroy(tools.cusolver);
 }
 

@@ -1,4 +1,3 @@
-#include <limits>
 
 #include "support/dispatch.hpp"
 
@@ -13,8 +12,8 @@ namespace test::calls {
 /// It gives a wrong number for arguments that the library promises not to pass.
 template <class R>
 struct Resolvent {
-  static constexpr R outside = std::numeric_limits<R>::quiet_NaN();
   R shift;
+  R outside;
 
   ON_BOTH_SIDES R operator()(R x) const { return x > -shift ? 1 / (x + shift) : outside; }
   ON_BOTH_SIDES R divided_difference(R x, R y) const {
@@ -29,7 +28,7 @@ template <class Call>
 void with_function(Device& device, Type type, const Function& f, const Call& call) {
   if (f.kind == Function::resolvent) {
     AmongTypes<Type::float32>::dispatch(device, type, [&](auto& context, auto element) {
-      call(context, element, Resolvent<float>{static_cast<float>(f.p)});
+      call(context, element, Resolvent<float>{static_cast<float>(f.p), f.outside});
     });
     return;
   }

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "gradkern/cuda.cuh"
+#include "support/budget.hpp"
 
 namespace {
 
@@ -24,24 +25,7 @@ using Bits = std::vector<std::vector<std::uint32_t>>;
 static_assert(std::same_as<gk::element_traits<__half>::format, gk::float16>);
 static_assert(std::same_as<gk::element_traits<__nv_bfloat16>::format, gk::bfloat16>);
 
-bool has_device() {
-  int count = 0;
-  return cudaGetDeviceCount(&count) == cudaSuccess && count > 0;
-}
-
 void check(cudaError_t error) { gk::detail::cuda::Runtime::check(error, "the test"); }
-
-TEST(NoDevice, MakingAContextSaysSo) {
-  if (has_device()) GTEST_SKIP() << "there is a device; CUDA_VISIBLE_DEVICES=-1 hides it";
-  try {
-    const gk::CudaContext context;
-    FAIL() << "made a context without a device";
-  } catch (const gk::DeviceError& error) {
-    EXPECT_TRUE(std::string(error.what())
-                    .starts_with("gradkern::CudaContext: no device or driver was found: "))
-        << error.what();
-  }
-}
 
 /// An operation and its gradient, at a size that takes one of their strategies.
 struct Workload {
@@ -57,7 +41,11 @@ struct Workload {
   }
 };
 
-Workload scan(const std::string& name, const gk::Dims& shape, std::int64_t axis) {
+/// An emulated card has few multiprocessors, so smaller inputs take the same strategies.
+test::Budget budget() { return test::Budget(std::int64_t{1} << 30); }
+
+Workload scan(const std::string& name, const gk::Dims& wanted, std::int64_t axis) {
+  const gk::Dims shape = budget().shape(wanted);
   return {"logcumsumexp_" + name,
           {shape, shape},
           {shape, shape, shape},
@@ -68,7 +56,8 @@ Workload scan(const std::string& name, const gk::Dims& shape, std::int64_t axis)
           }};
 }
 
-Workload mean(const std::string& name, const gk::Dims& shape, std::int64_t axis) {
+Workload mean(const std::string& name, const gk::Dims& wanted, std::int64_t axis) {
+  const gk::Dims shape = budget().shape(wanted);
   const gk::MeanOptions options{.axes = {axis}};
   return {"mean_" + name,
           {shape},
@@ -89,7 +78,8 @@ Workload diagonal() {
           }};
 }
 
-Workload eigh(std::int64_t count, std::int64_t n, bool calls_vendor = false) {
+Workload eigh(std::int64_t wanted, std::int64_t n, bool calls_vendor = false) {
+  const std::int64_t count = budget().batch(wanted, n);
   const gk::Dims a{count, n, n};
   const gk::Dims w{count, n};
   return {"eigh_" + std::to_string(n),
@@ -116,7 +106,6 @@ __global__ void spin(long long cycles) {
 class CudaStream : public testing::TestWithParam<Workload> {
  protected:
   void SetUp() override {
-    if (!has_device()) GTEST_SKIP() << "no CUDA device";
     // Non-blocking, so that the default stream doesn't wait for it.
     cudaStream_t handle = nullptr;
     check(cudaStreamCreateWithFlags(&handle, cudaStreamNonBlocking));
@@ -227,7 +216,6 @@ INSTANTIATE_TEST_SUITE_P(
 // The typed suite's oracle can't afford the batch at which cuBLAS computes a triangle in panels.
 // Small integers make every sum exact.
 TEST(Cublas, ComputesAHermitianProductInPanels) {
-  if (!has_device()) GTEST_SKIP() << "no CUDA device";
   using Complex = std::complex<float>;
   constexpr std::size_t n = 530;
   constexpr std::size_t count = 31;
@@ -261,9 +249,8 @@ TEST(Cublas, ComputesAHermitianProductInPanels) {
   }
 }
 
-TEST(CudaMemory, AMillionSmallMatricesNeedNoWorkspace) {
-  if (!has_device()) GTEST_SKIP() << "no CUDA device";
-  constexpr std::int64_t count = 1'000'000;
+TEST(CudaMemory, ManySmallMatricesNeedNoWorkspace) {
+  const std::int64_t count = budget().batch(1'000'000, 3);
   gk::CudaContext owner;
   Tensor one(owner, {3, 3});
   one.copy_from_host(std::vector<float>{3, 0, 0, 0, 1, 0, 0, 0, 2});
@@ -279,7 +266,6 @@ TEST(CudaMemory, AMillionSmallMatricesNeedNoWorkspace) {
 }
 
 TEST(CudaMemory, AFailedAllocationSaysSoAndLeavesTheContextUsable) {
-  if (!has_device()) GTEST_SKIP() << "no CUDA device";
   gk::CudaContext context;
   EXPECT_THROW(Tensor(context, {std::int64_t{1} << 45}), gk::DeviceError);
   static_cast<void>(cudaGetLastError());

@@ -9,7 +9,7 @@
 namespace test {
 namespace {
 
-using Context = fiber_backend::Context<32>;
+using Context = FiberContext<32>;
 
 class WithoutDouble : public testing::Test {
  protected:

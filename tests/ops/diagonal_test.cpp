@@ -122,7 +122,7 @@ TEST_P(Diagonal, EverySmallMatrix) {
 }
 
 TEST_P(Diagonal, LargeShapes) {
-  for (const Dims& shape : {Dims{70001, 2, 2},
+  for (const Dims& large : {Dims{70001, 2, 2},
                             {9001, 8, 8},
                             {5003, 3, 5},
                             {130, 31, 33},
@@ -131,7 +131,7 @@ TEST_P(Diagonal, LargeShapes) {
                             {1, 1031, 1027},
                             {2, 3, 40001},
                             {2, 40001, 3}}) {
-    if (!affords(product(shape))) continue;
+    const Dims shape = fitted(large);
     check(shape, {.offset = random().between(-1, 1), .axis1 = 1, .axis2 = 2});
     check(shape, {.offset = random().between(-1, 1), .axis1 = 0, .axis2 = random().between(1, 2)});
   }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <string>
 
 #include "support/eigenbasis_fixture.hpp"
 
@@ -82,8 +83,7 @@ TEST_P(EighGrad, KnownEigenvectorGradients) {
 
 // A loss that is linear in v depends on every phase and sign.
 TEST_P(EighGrad, AgreesWithFiniteDifferences) {
-  for (const Index n : {1, 2, 3, 5, 8, 12, 20, 37, 70}) {
-    if (batch_of(1, n) == 0) continue;
+  for (const Index n : orders({1, 2, 3, 5, 8, 12, 20, 37, 70})) {
     const Array a = weakly_coupled(n);
     GradientInputs in = decompose(a);
     in.dw = normal({n}, real_type());
@@ -111,21 +111,27 @@ TEST_P(EighGrad, EverySmallOrder) {
 }
 
 TEST_P(EighGrad, LargerOrders) {
-  for (const Index n : {47, 48, 49, 63, 64, 65, 96, 97, 127, 128, 129, 161}) {
+  for (const Index n : orders({47, 48, 49, 63, 64, 65, 96, 97, 127, 128, 129, 161})) {
     check(batch(n % 2 == 0 ? 3 : 1, n));
   }
-  check(batch(1, 300));
+  check(batch(1, order_of(300)));
+}
+
+// Whatever the budget: from this order, cuBLAS computes the Hermitian products too.
+TEST_P(EighGrad, AllProductsFromTheVendor) {
+  if (GetParam().backend->name != std::string("cuda")) GTEST_SKIP() << "there is no vendor";
+  check(make_inputs({}, 513));
 }
 
 TEST_P(EighGrad, LargeBatches) {
   const std::pair<Index, Index> cases[] = {{1, 70001}, {2, 70001}, {3, 20003}, {4, 9001},
                                            {8, 2051},  {16, 531},  {32, 277},  {50, 139}};
-  for (const auto& [n, members] : cases) check(batch(members, n));
+  for (const auto& [n, members] : cases) check(batch(members, order_of(n)));
   for (Index members = 2; members <= 34; ++members) check(batch(members, 2 + members % 7));
 }
 
 TEST_P(EighGrad, RepeatedEigenvaluesMatterOnlyIfTheirVectorsAreUsed) {
-  for (const Index n : typical_orders) {
+  for (const Index n : orders(typical_orders)) {
     if (n == 1) continue;
     GradientInputs in = batch(n < 60 ? 12 : 4, n);
     // Members cycle through: a repeat with neither, one, or the other vector used, and no repeat.
@@ -150,7 +156,7 @@ TEST_P(EighGrad, RepeatedEigenvaluesMatterOnlyIfTheirVectorsAreUsed) {
 }
 
 TEST_P(EighGrad, AllEigenvaluesEqualAndNoVectorUsed) {
-  for (const Index n : typical_orders) {
+  for (const Index n : orders(typical_orders)) {
     GradientInputs in = batch(2, n);
     multiply(in.w, 0);
     multiply(in.dv, 0);
@@ -159,7 +165,7 @@ TEST_P(EighGrad, AllEigenvaluesEqualAndNoVectorUsed) {
 }
 
 TEST_P(EighGrad, GapsAndBroadeningOfAnySize) {
-  for (const Index n : typical_orders) {
+  for (const Index n : orders(typical_orders)) {
     // The squares of these underflow or overflow, and so does the widest gap itself at the last.
     const Real widest = largest(type()) / (static_cast<Real>(n) / 2 + 0.3L);
     for (const Real scale : {1.0L, smallest_normal(type()) / eps(), widest}) {
@@ -176,7 +182,7 @@ TEST_P(EighGrad, GapsAndBroadeningOfAnySize) {
 }
 
 TEST_P(EighGrad, EigenvalueGradientsNearTheEndsOfTheRange) {
-  for (const Index n : typical_orders) {
+  for (const Index n : orders(typical_orders)) {
     for (const Real scale : {largest(type()) / 3.01L, smallest_normal(type()) / eps()}) {
       GradientInputs in = batch(2, n);
       multiply(in.dw, scale);
@@ -186,7 +192,7 @@ TEST_P(EighGrad, EigenvalueGradientsNearTheEndsOfTheRange) {
 }
 
 TEST_P(EighGrad, ColumnsOfDvTooLongForTheType) {
-  for (const Index n : {3, 13, 70}) {
+  for (const Index n : orders({3, 13, 70})) {
     GradientInputs in = batch(2, n);
     multiply(in.w, std::sqrt(largest(type())));
     // Each column has the signs of the first eigenvector, so its sum with that one overflows.
@@ -199,7 +205,7 @@ TEST_P(EighGrad, ColumnsOfDvTooLongForTheType) {
 }
 
 TEST_P(EighGrad, NonFiniteInputSpoilsOnlyItsOwnMatrix) {
-  for (const Index n : typical_orders) {
+  for (const Index n : orders(typical_orders)) {
     const GradientInputs clean = batch(n < 60 ? 19 : 8, n);
     GradientInputs in = clean;
     spoil_odd_members({&in.v, &in.dw, &in.dv, &in.w});
@@ -210,11 +216,11 @@ TEST_P(EighGrad, NonFiniteInputSpoilsOnlyItsOwnMatrix) {
 }
 
 TEST_P(EighGrad, EveryLayout) {
-  for (const Index n : {2, 3, 8, 19, 40, 67}) {
+  for (const Index n : orders({2, 3, 8, 19, 40, 67})) {
     const GradientInputs in = batch(n < 30 ? 18 : 1, n);
     for (const Layouts& layouts : layout_mixes()) check(in, layouts);
   }
-  check(batch(2, 140), {Layout::spread, Layout::reversed, Layout::transposed});
+  check(batch(2, order_of(140)), {Layout::spread, Layout::reversed, Layout::transposed});
 }
 
 TEST_P(EighGrad, RandomShapesAndLayouts) {
@@ -226,7 +232,7 @@ TEST_P(EighGrad, RandomShapesAndLayouts) {
 }
 
 TEST_P(EighGrad, IsRepeatable) {
-  for (const Index n : typical_orders) {
+  for (const Index n : orders(typical_orders)) {
     for (const Index members : {Index{1}, 900 / n}) {
       const GradientInputs in = batch(std::max<Index>(batch_of(members * 8, n) / 8, 1), n);
       expect_repeatable(call(in));
@@ -236,7 +242,7 @@ TEST_P(EighGrad, IsRepeatable) {
 }
 
 TEST_P(EighGrad, WarmCallsAllocateNothing) {
-  for (const Index n : typical_orders) {
+  for (const Index n : orders(typical_orders)) {
     const GradientInputs in = batch(3, n);
     expect_no_allocation_when_warm(call(in));
     expect_no_allocation_when_warm(eigvalsh_grad(in.v, in.dw));

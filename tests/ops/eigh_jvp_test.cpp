@@ -40,9 +40,8 @@ TEST_P(EighJvp, KnownTangents) {
 }
 
 TEST_P(EighJvp, IsTheAdjointOfTheGradient) {
-  for (const Index n : typical_orders) {
+  for (const Index n : orders(typical_orders)) {
     const GradientInputs in = batch(2, n);
-    if (in.v.size() == 0) continue;
     const Array ta = normal(in.v.shape());
     const Real scale = std::sqrt(inner_product(ta, ta) * static_cast<Real>(n));
     expect_same_product(inner_product(in.dw, run(eigvalsh_jvp(in.v, ta))[0]),
@@ -82,8 +81,8 @@ TEST_P(EighJvp, EverySmallOrder) {
 }
 
 TEST_P(EighJvp, LargerOrders) {
-  for (const Index n : {32, 47, 64, 65, 129}) check(batch(n < 60 ? 17 : 1 + n % 2, n));
-  if (!is_double(type())) check(batch(1, 270));  // the oracle of double is far slower
+  for (const Index n : orders({32, 47, 64, 65, 129})) check(batch(n < 60 ? 17 : 1 + n % 2, n));
+  if (!is_double(type())) check(batch(1, order_of(270)));  // the oracle of double is far slower
 }
 
 TEST_P(EighJvp, LargeBatches) {
@@ -92,10 +91,9 @@ TEST_P(EighJvp, LargeBatches) {
 }
 
 TEST_P(EighJvp, OnlyVectorsThatTheTangentMixesAreSpoiledByARepeat) {
-  for (const Index n : {3, 7, 26, 70}) {
-    if (batch_of(3, n) < 3) continue;
+  for (const Index n : orders({3, 7, 26, 70})) {
     // With V = I, the tangent's zeros are exact in the eigenbasis too.
-    GradientInputs in = batch(3, n);
+    GradientInputs in = make_inputs({3}, n);
     in.v =
         Array::generate(type(), in.v.shape(), [n](Index i) { return i / n % n == i % n ? 1 : 0; });
     for (const Index member : {0, 1}) in.w.set(member * n + n - 1, in.w[member * n + n - 2]);
@@ -110,7 +108,7 @@ TEST_P(EighJvp, OnlyVectorsThatTheTangentMixesAreSpoiledByARepeat) {
 }
 
 TEST_P(EighJvp, ScalesNearTheEndsOfTheRange) {
-  for (const Index n : {2, 13, 70}) {
+  for (const Index n : orders({2, 13, 70})) {
     for (const Real scale : extreme_scales(type())) {
       GradientInputs in = batch(2, n);
       // Every sum of a row with the first eigenvector's signs is as large as it can be.
@@ -126,10 +124,9 @@ TEST_P(EighJvp, ScalesNearTheEndsOfTheRange) {
 }
 
 TEST_P(EighJvp, NonFiniteInputSpoilsOnlyItsOwnMatrix) {
-  for (const Index n : {1, 3, 13, 70}) {
+  for (const Index n : orders({1, 3, 13, 70})) {
     const GradientInputs clean = batch(n < 60 ? 19 : 6, n);
     GradientInputs in = clean;
-    if (in.v.size() == 0) continue;
     spoil_odd_members({&in.v, &in.dv, &in.w});
     expect_same_even_members("tv", check_full(in)[1], run(eigh_jvp(clean.w, clean.v, clean.dv))[1]);
     expect_same_even_members("tw", run(eigvalsh_jvp(in.v, in.dv))[0],
@@ -138,7 +135,7 @@ TEST_P(EighJvp, NonFiniteInputSpoilsOnlyItsOwnMatrix) {
 }
 
 TEST_P(EighJvp, EveryLayout) {
-  for (const Index n : {3, 8, 67}) {
+  for (const Index n : orders({3, 8, 67})) {
     const GradientInputs in = batch(n < 30 ? 9 : 1, n);
     for (const Layouts& layouts : layout_mixes()) check(in, layouts);
   }
@@ -149,8 +146,8 @@ TEST_P(EighJvp, RandomShapesAndLayouts) {
 }
 
 TEST_P(EighJvp, IsRepeatableAndAllocatesNothingWhenWarm) {
-  for (const Index n : {3, 26, 170}) {
-    const GradientInputs in = batch(batch_of(4000 / n, n) / 16, n);
+  for (const Index n : orders({3, 26, 170})) {
+    const GradientInputs in = batch(std::max<Index>(batch_of(4000 / n, n) / 16, 1), n);
     for (const Call& call : {eigh_jvp(in.w, in.v, in.dv), eigvalsh_jvp(in.v, in.dv)}) {
       expect_repeatable(call);
       expect_no_allocation_when_warm(call);

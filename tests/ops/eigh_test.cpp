@@ -15,8 +15,6 @@ using gk::Uplo;
 
 class Eigh : public OperationTest {
  protected:
-  static Index batch_of(Index wanted, Index n) { return affordable_batch(wanted, n, budget()); }
-
   Array batch(Index wanted, Index n, const MatrixMaker& make = random_hermitian, Real scale = 1) {
     return matrix_batch(type(), {batch_of(wanted, n)}, n, random(), make, scale);
   }
@@ -78,8 +76,8 @@ TEST_P(Eigh, TiedEntriesPivotOnTheFirst) {
   expect_values("v", check(array({2, 2}, {2, 1, 1, 2}))[1], {half, half, -half, half}, 16 * eps());
 
   // The top eigenvector's first entry is just inside, then just outside, 2^-10 of its last.
-  for (const Index n : typical_orders) {
-    if (n == 1 || batch_of(1, n) == 0) continue;
+  for (const Index n : orders(typical_orders)) {
+    if (n == 1) continue;
     for (const Real ratio : {1 - 0x1p-11L, 1 - 0x1p-9L}) {
       const auto u = [&](Index i) { return i == 0 ? -ratio : i == n - 1 ? 1 : 0.125L; };
       const Array a = Array::generate(type(), {n, n}, [&](Index k) { return u(k / n) * u(k % n); });
@@ -96,25 +94,24 @@ TEST_P(Eigh, EverySmallOrder) {
 }
 
 TEST_P(Eigh, MiddleOrders) {
-  for (const Index n : {47, 48, 49, 63, 64, 65, 80, 95, 96, 97, 127, 128, 129, 160, 161}) {
+  for (const Index n : orders({47, 48, 49, 63, 64, 65, 80, 95, 96, 97, 127, 128, 129, 160, 161})) {
     check(batch(1, n), Uplo::upper);
     check(batch(n < 90 ? 19 : 3, n));
   }
 }
 
 TEST_P(Eigh, LargeOrders) {
-  if (batch_of(1, 193) == 0) GTEST_SKIP() << "too large for this back end";
-  check(batch(1, 193));
-  check(batch(2, 256), Uplo::upper);
-  check(batch(1, 300), Uplo::lower, {Layout::swapped, Layout::spread, Layout::padded});
-  check(batch(1, 520));
+  check(batch(1, order_of(193)));
+  check(batch(2, order_of(256)), Uplo::upper);
+  check(batch(1, order_of(300)), Uplo::lower, {Layout::swapped, Layout::spread, Layout::padded});
+  check(batch(1, order_of(520)));
 }
 
 TEST_P(Eigh, LargeBatches) {
   const std::pair<Index, Index> cases[] = {{1, 70001}, {2, 70001}, {3, 40003}, {4, 9001}, {5, 4099},
                                            {8, 4099},  {11, 2051}, {16, 1031}, {24, 531}, {32, 531},
                                            {45, 277},  {64, 139},  {72, 139}};
-  for (const auto& [n, members] : cases) check(batch(members, n));
+  for (const auto& [n, members] : cases) check(batch(members, order_of(n)));
   for (Index members = 2; members <= 34; ++members) check(batch(members, 3 + members % 7));
 }
 
@@ -129,16 +126,14 @@ TEST_P(Eigh, SeventyThousandDiagonalMatrices) {
 TEST_P(Eigh, HardFamiliesAlone) {
   for (const Family& family : hard_families()) {
     SCOPED_TRACE(family.name);
-    for (const Index n : {2, 3, 6, 21, 44, 77, 135}) {
-      if (affords(n * n * 16)) check(batch(1, n, family.make));
-    }
+    for (const Index n : orders({2, 3, 6, 21, 44, 77, 135})) check(batch(1, n, family.make));
   }
 }
 
 // From these orders, the CPU's threads share every stage of one matrix.
 TEST_P(Eigh, HardFamiliesSharedByThreads) {
   const Index n = type() == Type::float32 ? 261 : 181;
-  if (batch_of(16, n) < 16) GTEST_SKIP() << "too large for this back end";
+  if (!affords(16 * n * n * n / 32)) GTEST_SKIP() << "too large for this back end";
   const auto check_on_any_threads = [&](const Array& a) {
     check(a);
     expect_repeatable(eigh(a));
@@ -161,7 +156,7 @@ TEST_P(Eigh, HardFamiliesSharedByThreads) {
 // but the eigenvalues of a circulant matrix are the Fourier transform of its first column.
 TEST_P(Eigh, CirculantBeyondTheCache) {
   const Index n = is_complex(type()) ? 1491 : 2091;
-  if (!GetParam().backend->on_host || !is_double(type()) || batch_of(1, n) == 0) {
+  if (!GetParam().backend->on_host || !is_double(type()) || order_of(n) < n) {
     GTEST_SKIP() << "only the CPU's 64-bit types get there quickly";
   }
   std::vector<Value> column(static_cast<std::size_t>(n));
@@ -191,10 +186,20 @@ TEST_P(Eigh, CirculantBeyondTheCache) {
                [&](Index k) { return Expected{exact[static_cast<std::size_t>(k)], bound}; });
 }
 
+// Whatever the budget: this order doesn't fit in any device's local memory.
+TEST_P(Eigh, BeyondLocalMemory) {
+  if (GetParam().backend->on_host) GTEST_SKIP() << "only a device has local memory";
+  const Index n = type() == Type::float32 ? 241 : type() == Type::complex128 ? 131 : 171;
+  Array a = matrix_batch(type(), {2}, n, random());
+  a.set(n, nan);
+  check(a, Uplo::lower, {Layout::transposed, Layout::padded});
+  EXPECT_GT(workspace_bytes(), 0U) << "the matrices still fit";
+}
+
 // Neighbours in a SIMD pack or a sub-group then deflate at different places and times.
 TEST_P(Eigh, HardFamiliesInOneBatch) {
   const std::vector<Family>& families = hard_families();
-  for (const Index n : {2, 3, 4, 5, 8, 11, 16, 23, 32, 64, 235}) {
+  for (const Index n : orders({2, 3, 4, 5, 8, 11, 16, 23, 32, 64, 235})) {
     Array a(type(), {batch_of(std::ssize(families), n), n, n});
     for (Index member = 0; member < a.shape()[0]; ++member) {
       store_matrix(a, member, families.begin()[member].make(n, type(), random()));
@@ -221,7 +226,7 @@ TEST_P(Eigh, ScalesNearEitherEndOfTheRange) {
   // At the fifth some eigenvalues overflow. The entries of a random matrix are under 3.
   const Real scales[] = {low / eps(),  std::sqrt(low) / 8, 1,  std::sqrt(high) * 8,
                          high / 3.01L, high / 1024,        low};
-  for (const Index n : typical_orders) {
+  for (const Index n : orders(typical_orders)) {
     Array a(type(), {batch_of(std::ssize(scales), n), n, n});
     for (Index member = 0; member < a.shape()[0]; ++member) {
       store_matrix(a, member, random_hermitian(n, type(), random()), scales[member]);
@@ -231,22 +236,22 @@ TEST_P(Eigh, ScalesNearEitherEndOfTheRange) {
 }
 
 TEST_P(Eigh, SubnormalMatrices) {
-  for (const Index n : typical_orders) {
+  for (const Index n : orders(typical_orders)) {
     check(batch(2, n, random_hermitian, smallest_normal(type()) / 4096));
   }
 }
 
 TEST_P(Eigh, AnEigenvalueTooLargeIsAnInfinity) {
-  for (const Index n : typical_orders) {
-    if (n == 1 || batch_of(1, n) == 0) continue;
+  for (const Index n : orders(typical_orders)) {
+    if (n == 1) continue;
     EXPECT_EQ(check(filled({n, n}, largest(type())))[0].real(n - 1), inf);
     EXPECT_EQ(check(filled({n, n}, -largest(type())))[0].real(0), -inf);
   }
 }
 
 TEST_P(Eigh, TheLargestNumberIsStillAnEigenvalue) {
-  for (const Index n : typical_orders) {
-    const Array a = Array::generate(type(), {batch_of(1, n), n, n}, [&](Index k) {
+  for (const Index n : orders(typical_orders)) {
+    const Array a = Array::generate(type(), {1, n, n}, [&](Index k) {
       return k % (n + 1) == 0 ? largest(type()) * (k % 2 == 0 ? 1 : -1) : 0;
     });
     for (const Array& w : {check(a)[0], run(eigvalsh(a))[0]}) {
@@ -256,7 +261,7 @@ TEST_P(Eigh, TheLargestNumberIsStillAnEigenvalue) {
 }
 
 TEST_P(Eigh, ReadsOneTriangleAndTheRealDiagonal) {
-  for (const Index n : typical_orders) {
+  for (const Index n : orders(typical_orders)) {
     for (const Uplo uplo : {Uplo::lower, Uplo::upper}) {
       Array a = batch(n < 60 ? 9 : 1, n);
       spoil_unread(a, uplo);
@@ -270,7 +275,7 @@ TEST_P(Eigh, NonFiniteInputSpoilsOnlyItsOwnMatrix) {
   expect_values("w", between[0], {1, 3, nan, nan, 1, 4}, 16 * eps());
   expect_values("status", between[2], {0, 1, 0}, 0);
 
-  for (const Index n : typical_orders) {
+  for (const Index n : orders(typical_orders)) {
     Array a = batch(n < 60 ? 21 : 3, n);
     for (Index member = 0; member < a.shape()[0]; member += 2) {
       const Index row = member == 0 ? n - 1 : random().below(n);
@@ -280,12 +285,12 @@ TEST_P(Eigh, NonFiniteInputSpoilsOnlyItsOwnMatrix) {
       a.set((member * n + row) * n + column, imaginary ? Value(1, bad) : Value(bad, 1));
     }
     check(a);
-    check(filled({batch_of(1, n), n, n}, nan), Uplo::upper, {Layout::dense}, Status::left_out);
+    check(filled({1, n, n}, nan), Uplo::upper, {Layout::dense}, Status::left_out);
   }
 }
 
 TEST_P(Eigh, EveryLayout) {
-  for (const Index n : {2, 3, 8, 19, 40, 67}) {
+  for (const Index n : orders({2, 3, 8, 19, 40, 67})) {
     const Array a = batch(n < 30 ? 18 : 2, n);
     for (const Layouts& layouts : layout_mixes()) {
       check(a, random().pick({Uplo::lower, Uplo::upper}), layouts);
@@ -306,7 +311,7 @@ TEST_P(Eigh, RandomShapesAndLayouts) {
 }
 
 TEST_P(Eigh, IsRepeatable) {
-  for (const Index n : typical_orders) {
+  for (const Index n : orders(typical_orders)) {
     for (const Index members : {Index{1}, 900 / n}) {
       const Array a = batch(std::max<Index>(batch_of(members * 8, n) / 8, 1), n);
       expect_repeatable(eigh(a));
@@ -316,7 +321,7 @@ TEST_P(Eigh, IsRepeatable) {
 }
 
 TEST_P(Eigh, BitsIgnoreOtherBatchMembers) {
-  for (const Index n : typical_orders) {
+  for (const Index n : orders(typical_orders)) {
     const Array a = batch(n < 60 ? 19 : 3, n);
     const Index members = a.shape()[0];
     Array changed = a;
@@ -335,7 +340,7 @@ TEST_P(Eigh, BitsIgnoreOtherBatchMembers) {
 }
 
 TEST_P(Eigh, WarmCallsAllocateNothing) {
-  for (const Index n : typical_orders) {
+  for (const Index n : orders(typical_orders)) {
     const Array a = batch(3, n);
     expect_no_allocation_when_warm(eigh(a));
     expect_no_allocation_when_warm(eigvalsh(a));

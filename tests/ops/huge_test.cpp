@@ -27,14 +27,14 @@ class Huge : public OperationTest {
   }
 
   /// The instruction sets share their index arithmetic, so the fastest stands for them all.
-  static bool takes_dense() {
+  bool takes_dense() {
     const Backend* backend = GetParam().backend;
-    if (!backend->on_host || backend == &backends().back()) return affords(huge);
+    if (!backend->on_host || backend == &backends().back()) return budget() >= huge;
     try {
       backend[1].open(1, {});
       return false;
     } catch (const gk::DeviceError&) {
-      return affords(huge);
+      return budget() >= huge;
     }
   }
 
@@ -84,6 +84,11 @@ class Huge : public OperationTest {
     for (std::size_t k = 0; k < expected.size(); ++k) {
       slices(call.inputs.size() + k, [&](Index first, Index position, Index each) {
         const Array got = memory.read(first, {each}, expected[k].type());
+        if (call.text.starts_with("diagonal")) {
+          const bool same = same_bits(got.bytes(), expected[k].bytes(position, each));
+          EXPECT_TRUE(same) << "a slice differs in " << last_call();
+          return;
+        }
         // Other strides may mean another order of sums.
         expect_close("a slice", got, [&](Index i) {
           const Value value = expected[k][position + i];
@@ -95,7 +100,7 @@ class Huge : public OperationTest {
 };
 
 TEST_P(Huge, FarApartSlicesInEveryOperation) {
-  if (!affords(1 << 20)) GTEST_SKIP() << "too large for this back end";
+  if (budget() < 1 << 17) GTEST_SKIP() << "too large for this back end";
   HugeArray memory(plain_device(), device(), /*huge_pages=*/false, Type::float32,
                    int32_end + (1 << 22));
   for (const Index length : {5, 100, 3000, 40000}) {
@@ -111,7 +116,7 @@ TEST_P(Huge, FarApartSlicesInEveryOperation) {
     expect_same_when_far_apart(memory, diagonal(x, {}, {3}));
     expect_same_when_far_apart(memory, diagonal_grad(normal({3}), {}, x.shape()));
   }
-  for (const Index n : {2, 7, 26, 50, 100, 170}) {
+  for (const Index n : orders({2, 7, 26, 50, 100, 170})) {
     // With no batch, it is the rows of one matrix that lie far apart.
     for (const Dims& batch : {Dims{3}, Dims{}}) {
       const Status status = batch.empty() ? Status::left_out : Status::wanted;

@@ -125,7 +125,7 @@ TEST_P(Logcumsumexp, LengthsAroundPowersOfTwo) {
 TEST_P(Logcumsumexp, OddRowsThatJustFillTheirTiles) {
   for (const Index length : {12287, 16383, 20479, 24575, 32767}) {
     for (const bool reverse : {false, true})
-      check_noise({3, length}, {.axis = 1, .reverse = reverse});
+      check_noise(fitted({3, length}), {.axis = 1, .reverse = reverse});
   }
 }
 
@@ -146,10 +146,10 @@ TEST_P(Logcumsumexp, ManyRows) {
                             {1201, 257},
                             {600, 1024},
                             {280, 4100}}) {
-    check_noise(shape, random_direction(1));
+    check_noise(fitted(shape), random_direction(1));
   }
-  check_mixed({3001, 40}, random_direction(1));
-  check_mixed({300, 1500}, random_direction(1));
+  check_mixed(fitted({3001, 40}), random_direction(1));
+  check_mixed(fitted({300, 1500}), random_direction(1));
 }
 
 TEST_P(Logcumsumexp, LongRows) {
@@ -163,9 +163,9 @@ TEST_P(Logcumsumexp, StridedAxes) {
     check_mixed({2, random().between(20, 140), columns}, random_direction(-2));
   }
   for (const Dims& shape : {Dims{150001, 2}, {9001, 32}, {1024, 512}, {5, 70001}}) {
-    check_noise(shape, random_direction(0));
+    check_noise(fitted(shape), random_direction(0));
   }
-  check_mixed({5000, 24}, random_direction(0));
+  check_mixed(fitted({5000, 24}), random_direction(0));
 }
 
 // With all rows of one family, no neighbour in a pack or sub-group forces a slower, safer path.

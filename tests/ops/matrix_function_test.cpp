@@ -121,14 +121,13 @@ TEST_P(MatrixFunction, AgreesWithItsPowerSeriesAtEveryGap) {
       check_gap(f, random().pick<Index>({2, 3, 7}), gap);
     }
   }
-  if (batch_of(1, 66) == 1) check_gap(logarithm, 66, 64 * eps());
+  check_gap(logarithm, order_of(66), 64 * eps());
 }
 
 // With V = I and dout all ones, da is the divided differences themselves.
 TEST_P(MatrixFunction, EachDividedDifferenceIsAccurate) {
   const Real root = std::pow(largest(type()), 0.3L);
-  for (const Index n : {16, 66}) {
-    if (batch_of(3, n) < 3) continue;
+  for (const Index n : orders({16, 66})) {
     const Array v =
         Array::generate(type(), {3, n, n}, [n](Index i) { return i / n % n == i % n ? 1 : 0; });
     std::vector<Function> all = functions();
@@ -168,8 +167,7 @@ TEST_P(MatrixFunction, GradientAgreesWithFiniteDifferences) {
 // values, whose gradient is X (X^H X)^(-1/2): here, X with its orthogonal columns made unit.
 TEST_P(MatrixFunction, RootOfASingularCovariance) {
   Index negative = 0;
-  for (const Index n : {2, 5, 12, 30, 70}) {
-    if (batch_of(1, n) == 0) continue;
+  for (const Index n : orders({2, 5, 12, 30, 70})) {
     const Matrix<Value> unit = random_eigenvectors(n, type(), random());
     Matrix<Value> x(n);
     for (Index i = 0; i < n; ++i) {
@@ -203,7 +201,8 @@ TEST_P(MatrixFunction, AnEigenvalueOutsideTheDomainSpoilsOnlyItsOwnMatrix) {
       {{Function::pow, 0.25}, -1}, {exponential, 1000}, {{Function::resolvent, 0.5}, -1}};
   for (const auto& [f, outside] : cases) {
     if (f.kind == Function::resolvent && type() != Type::float32) continue;
-    for (const Index n : {1, 5, f.kind == Function::sqrt ? 70 : 2}) {
+    const bool large = f.kind == Function::sqrt || f.kind == Function::resolvent;
+    for (const Index n : orders({1, 5, large ? 70 : 2})) {
       const Index members = batch_of(n < 60 ? 11 : 2, n);
       const Array clean = positive_definite({members}, n);
       Array a = clean;
@@ -238,7 +237,7 @@ TEST_P(MatrixFunction, ZeroIsInTheDomainsOfPositivePowersAlone) {
 }
 
 TEST_P(MatrixFunction, ScalesNearTheEndsOfTheRange) {
-  for (const Index n : {2, 13, 70}) {
+  for (const Index n : orders({2, 13, 70})) {
     for (const Real scale : extreme_scales(type())) {
       Array a = positive_definite({batch_of(2, n)}, n);
       multiply(a, scale);
@@ -262,10 +261,9 @@ TEST_P(MatrixFunction, ScalesNearTheEndsOfTheRange) {
 }
 
 TEST_P(MatrixFunction, NonFiniteInputSpoilsOnlyItsOwnMatrix) {
-  for (const Index n : {1, 3, 13, 70}) {
+  for (const Index n : orders({1, 3, 13, 70})) {
     const Function f = any_function();
     Array a = positive_definite({batch_of(n < 60 ? 19 : 6, n)}, n);
-    if (a.size() == 0) continue;
     Results in = check_forward(f, a);
     Array dout = normal(a.shape());
     const Array da = run(matrix_function_grad(in.w, in.v, dout, f))[0];
@@ -280,7 +278,7 @@ TEST_P(MatrixFunction, NonFiniteInputSpoilsOnlyItsOwnMatrix) {
 }
 
 TEST_P(MatrixFunction, GivesEighsResultsOrTheSameBitsWithoutThem) {
-  for (const Index n : typical_orders) {
+  for (const Index n : orders(typical_orders)) {
     const Array a = positive_definite({batch_of(n < 30 ? 9 : 1, n)}, n);
     const auto outputs = run(matrix_function(a, logarithm, Eigenpairs::wanted));
     const auto eigenpairs = run(eigh(a));
@@ -294,7 +292,7 @@ TEST_P(MatrixFunction, GivesEighsResultsOrTheSameBitsWithoutThem) {
 
 TEST_P(MatrixFunction, OrdersAndBatches) {
   for (Index n = 1; n <= 17; ++n) check(positive_definite({n % 2 == 1 ? batch_of(19, n) : 1}, n));
-  for (const Index n : {32, 47, 65, is_double(type()) ? 129 : 270})
+  for (const Index n : orders({32, 47, 65, is_double(type()) ? 129 : 270}))
     check(positive_definite({batch_of(n < 60 ? 17 : 1, n)}, n));
   check(positive_definite({batch_of(20003, 3)}, 3));
 }
@@ -304,7 +302,7 @@ TEST_P(MatrixFunction, EveryLayout) {
     const Array a = positive_definite({9}, n);
     for (const Layouts& layouts : layout_mixes()) check(a, layouts);
   }
-  const Array a = positive_definite({batch_of(1, 67)}, 67);
+  const Array a = positive_definite({1}, order_of(67));
   check(a, {Layout::spread, Layout::reversed, Layout::transposed});
   check(a, {Layout::transposed, Layout::padded});
 }
@@ -318,8 +316,8 @@ TEST_P(MatrixFunction, RandomShapesAndLayouts) {
 }
 
 TEST_P(MatrixFunction, IsRepeatableAndAllocatesNothingWhenWarm) {
-  for (const Index n : {3, 26, 170}) {
-    const Array a = positive_definite({batch_of(4000 / n, n) / 16}, n);
+  for (const Index n : orders({3, 26, 170})) {
+    const Array a = positive_definite({std::max<Index>(batch_of(4000 / n, n) / 16, 1)}, n);
     const Results in = check_forward(logarithm, a);
     for (const Call& call :
          {matrix_function(a, logarithm), matrix_function_grad(in.w, in.v, a, logarithm)}) {

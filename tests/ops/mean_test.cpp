@@ -163,7 +163,7 @@ TEST_P(Mean, LargeShapes) {
                         {{40, 200, 7, 7}, {0, 2, 3}},
                         {{300, 49, 32}, {1}},
                         {{9, 30, 11, 70}, {0, 2}}};
-  for (const auto& [shape, axes] : cases) check(shape, {.axes = axes});
+  for (const auto& [shape, axes] : cases) check(fitted(shape), {.axes = axes});
 }
 
 TEST_P(Mean, EverySetOfAxesInEveryLayout) {

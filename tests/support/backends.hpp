@@ -18,7 +18,9 @@
 #include "gradkern/hip.hpp"
 #elif defined(GRADKERN_TEST_XPU)
 #include "gradkern/xpu.hpp"
+#include "support/every_kernel.hpp"
 #elif defined(GRADKERN_TEST_FIBER)
+#include "support/every_kernel.hpp"
 #include "support/fiber_runtime.hpp"
 #else
 #error "define one of GRADKERN_TEST_CPU, _CUDA, _HIP, _XPU and _FIBER"
@@ -79,7 +81,17 @@ inline constexpr std::tuple backend_list{OnCpu<gk::InstructionSet::baseline>{"ba
 
 #elif defined(GRADKERN_TEST_CUDA)
 
-inline constexpr std::tuple backend_list{OnDevice<gk::CudaContext, unlimited>{"cuda"}};
+using CudaWithoutLibraries = gk::DeviceContext<gk::detail::cuda::RuntimeWithoutLibraries>;
+
+/// Only large matrices go another way on it, and they take the kernels that HIP's do.
+struct OnCudaWithoutLibraries : OnDevice<CudaWithoutLibraries, unlimited> {
+  static constexpr bool takes(Type type) {
+    return type >= Type::float32 && type <= Type::complex128 && is_built(type);
+  }
+};
+
+inline constexpr std::tuple backend_list{OnDevice<gk::CudaContext, unlimited>{"cuda"},
+                                         OnCudaWithoutLibraries{{"cudaown"}}};
 
 #elif defined(GRADKERN_TEST_HIP)
 
@@ -92,13 +104,16 @@ struct OnWideXpu : OnDevice<gk::BasicXpuContext<64>, 1 << 20> {
   static constexpr bool takes(Type type) { return type == Type::float32 && is_built(type); }
 };
 
-inline constexpr std::tuple backend_list{OnDevice<gk::BasicXpuContext<32>, 1 << 20>{"xpu32"},
-                                         OnWideXpu{{"xpu64"}}};
+inline constexpr std::tuple backend_list{
+    OnDevice<WatchedContext<gk::detail::xpu::Runtime<32>>, 1 << 20>{"xpu32"}, OnWideXpu{{"xpu64"}}};
 
 #elif defined(GRADKERN_TEST_FIBER)
 
+template <int Width>
+using FiberContext = WatchedContext<fiber_backend::Runtime<Width>>;
+
 /// With the limits of an H100, so that the plans made for one are tried without it.
-struct OnLargeFiberDevice : OnDevice<fiber_backend::Context<32>, 1 << 17> {
+struct OnLargeFiberDevice : OnDevice<FiberContext<32>, 1 << 17> {
   static Context make(int /*threads*/, const gk::Allocator& allocator) {
     return Context(gk::DeviceLimits{.sub_group_width = 32,
                                     .compute_units = 132,
@@ -109,8 +124,8 @@ struct OnLargeFiberDevice : OnDevice<fiber_backend::Context<32>, 1 << 17> {
   }
 };
 
-inline constexpr std::tuple backend_list{OnDevice<fiber_backend::Context<32>, 1 << 17>{"fiber32"},
-                                         OnDevice<fiber_backend::Context<64>, 1 << 17>{"fiber64"},
+inline constexpr std::tuple backend_list{OnDevice<FiberContext<32>, 1 << 17>{"fiber32"},
+                                         OnDevice<FiberContext<64>, 1 << 17>{"fiber64"},
                                          OnLargeFiberDevice{{"fiberlarge"}}};
 
 #endif

@@ -14,8 +14,6 @@ namespace test {
 
 class EigenbasisTest : public OperationTest {
  protected:
-  static Index batch_of(Index wanted, Index n) { return affordable_batch(wanted, n, budget()); }
-
   /// Eigenvalues about 1 apart, with made-up eigenvectors, so that these tests don't need eigh.
   GradientInputs make_inputs(const Dims& batch, Index n) {
     const Array v = matrix_batch(type(), batch, n, random(), random_eigenvectors);

@@ -14,6 +14,8 @@
 #include <cstring>
 #include <functional>
 #include <new>
+#include <numeric>
+#include <random>
 #include <utility>
 #include <vector>
 
@@ -21,8 +23,19 @@
 
 namespace fiber_backend {
 
-/// Runs one work-group. Each fiber runs until it must wait, so a missing barrier shows up as a
-/// wrong result every time.
+/// 0 to count - 1: ascending, descending and shuffled at random.
+inline std::vector<int> next_order(int count) {
+  thread_local std::minstd_rand random;
+  std::vector<int> order(static_cast<std::size_t>(count));
+  std::iota(order.begin(), order.end(), 0);
+  const auto kind = random() % 3;
+  if (kind == 1) std::ranges::reverse(order);
+  if (kind == 2) std::ranges::shuffle(order, random);
+  return order;
+}
+
+/// Runs one work-group. Each fiber runs until it must wait, in an order that varies, so a missing
+/// barrier shows up as a wrong result whichever of the two threads should have been first.
 class WorkGroup {
  public:
   WorkGroup(int threads, int width, std::size_t local_bytes)
@@ -35,7 +48,7 @@ class WorkGroup {
     thread_local boost::context::pooled_fixedsize_stack stacks(std::size_t{256} << 10);
     std::vector<boost::context::fiber> fibers;
     fibers.reserve(static_cast<std::size_t>(threads_));
-    for (int index = 0; index < threads_; ++index) {
+    for (const int index : next_order(threads_)) {
       fibers.emplace_back(std::allocator_arg, stacks, [&, index](boost::context::fiber&& caller) {
         scheduler_ = std::move(caller);
         body(index);
@@ -169,7 +182,7 @@ class Runtime {
         shape.local_bytes > limits_.local_bytes || shape.groups > limits_.max_groups) {
       throw gradkern::DeviceError("fiber back end: the launch exceeds the device's limits");
     }
-    for (std::int64_t group = 0; group < shape.groups; ++group) {
+    for (const int group : next_order(static_cast<int>(shape.groups))) {
       WorkGroup work_group(shape.threads, Width, shape.local_bytes);
       work_group.run([&](int index) { kernel(Thread<Width>{&work_group, index, group}); });
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <stdexcept>
 
 namespace test {
 namespace {
@@ -231,6 +232,7 @@ bool repeats_earlier_member(std::initializer_list<const Array*> arrays, Index me
 Array matrix_batch(Type type, Dims batch, Index n, Random& random, const MatrixMaker& make,
                    Real scale) {
   const Index members = product(batch);
+  if (members == 0) throw std::logic_error("an empty batch would check nothing");
   batch.push_back(n);
   batch.push_back(n);
   Array matrices(type, batch);
@@ -239,11 +241,6 @@ Array matrix_batch(Type type, Dims batch, Index n, Random& random, const MatrixM
   }
   repeat_members(matrices, members);
   return matrices;
-}
-
-Index affordable_batch(Index wanted, Index n, Index budget) {
-  // The work for an element grows with n, and a tiny matrix still occupies many threads.
-  return std::min(wanted, budget / ((n * n + 64) * (n + 32) / 32));
 }
 
 }  // namespace test

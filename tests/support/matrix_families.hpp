@@ -44,7 +44,4 @@ bool repeats_earlier_member(std::initializer_list<const Array*> arrays, Index me
 Array matrix_batch(Type type, Dims batch, Index n, Random& random,
                    const MatrixMaker& make = random_hermitian, Real scale = 1);
 
-/// `wanted`, or as many matrices as a back end's budget allows, which may be none.
-Index affordable_batch(Index wanted, Index n, Index budget);
-
 }  // namespace test

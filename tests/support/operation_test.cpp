@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <deque>
 #include <stdexcept>
 #include <string_view>
@@ -80,27 +79,22 @@ Real inner_product(const Array& left, const Array& right) {
 
 void OperationTest::SetUp() {
   random_ = Random(seed_of(testing::UnitTest::GetInstance()->current_test_info()->name()));
-  try {
-    plain_ = GetParam().backend->open(1, {});
-  } catch (const gk::DeviceError& error) {
-    GTEST_SKIP() << error.what();
-  }
+  budget_ = Budget(GetParam().backend->budget);
+  plain_ = GetParam().backend->open(1, {});
   if (is_double(type()) && !plain_->has_double()) GTEST_SKIP() << "this device lacks double";
   memory_.emplace(*plain_);
   device_ = GetParam().backend->open(usual_threads, memory_->allocator());
 }
 
 void OperationTest::TearDown() {
+  if (budget_.shrunk() > 0) RecordProperty("shrunk", budget_.shrunk());
+  if (budget_.left_out() > 0) RecordProperty("left_out", budget_.left_out());
+  EXPECT_FALSE(budget_.left_out() > 0 && last_call_.empty() && !IsSkipped())
+      << "every case was too large for the budget, so the test checked nothing";
   device_.reset();
   if (memory_) {
     EXPECT_EQ(memory_->bytes_in_use(), 0U) << "the context leaked its workspace";
   }
-}
-
-Index OperationTest::budget() {
-  const char* limit = std::getenv("GRADKERN_TEST_BUDGET");  // NOLINT(concurrency-mt-unsafe)
-  const Index own = GetParam().backend->budget;
-  return limit != nullptr ? std::min<Index>(own, std::stoll(limit)) : own;
 }
 
 Array OperationTest::normal(const Dims& shape, Type element) {

@@ -7,10 +7,12 @@
 #include <initializer_list>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "support/array.hpp"
+#include "support/budget.hpp"
 #include "support/calls.hpp"
 #include "support/comparison.hpp"
 #include "support/device_memory.hpp"
@@ -54,9 +56,15 @@ class OperationTest : public testing::TestWithParam<Target> {
   static Type type() { return GetParam().type; }
   static Type real_type() { return info(type()).real; }
   static Real eps() { return epsilon(type()); }
-  /// The back end's, or GRADKERN_TEST_BUDGET from the environment if that is less.
-  static Index budget();
-  static bool affords(Index elements) { return elements <= budget(); }
+
+  // See Budget.
+  Index budget() const { return budget_.elements(); }
+  bool affords(Index elements) { return budget_.affords(elements); }
+  Dims fitted(const Dims& shape) { return budget_.shape(shape); }
+  Index batch_of(Index wanted, Index n) { return budget_.batch(wanted, n); }
+  Index order_of(Index n) { return budget_.order(n); }
+  std::vector<Index> orders(std::span<const Index> wanted) { return budget_.orders(wanted); }
+  std::vector<Index> orders(std::initializer_list<Index> wanted) { return budget_.orders(wanted); }
 
   /// Seeded by the test's name, so that every back end sees the same numbers.
   Random& random() { return random_; }
@@ -110,6 +118,7 @@ class OperationTest : public testing::TestWithParam<Target> {
   std::vector<Array> run_on(Device& device, const Call& call,
                             const std::vector<Placement>& placements);
 
+  Budget budget_;
   Random random_{0};
   std::unique_ptr<Device> plain_;
   std::optional<WatchedMemory> memory_;

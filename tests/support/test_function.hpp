@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <string>
 
 namespace test {
@@ -9,6 +10,8 @@ struct Function {
   enum Kind { sqrt, inverse_sqrt, log, exp, pow, resolvent };
   Kind kind;
   double p = 0;
+  /// The functor's value outside its domain. As a constant of its own, fast math would drop it.
+  float outside = NAN;
 };
 
 inline std::string name_of(const Function& f) {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <thread>
+#include <type_traits>
 #include <vector>
 
 #include "gradkern/xpu.hpp"
@@ -52,13 +53,7 @@ class Gate {
 
 class Xpu : public testing::Test {
  protected:
-  void SetUp() override {
-    try {
-      device = gk::XpuContext().stream().get_device();
-    } catch (const gk::DeviceError& error) {
-      GTEST_SKIP() << error.what();
-    }
-  }
+  void SetUp() override { device = gk::XpuContext().stream().get_device(); }
 
   /// The caller writes x, gradkern computes y from it, and the caller reads y, all without waiting.
   static void expect_stream_order(sycl::queue queue) {
@@ -160,6 +155,34 @@ TEST_F(Xpu, ReportsAnAsynchronousErrorOnce) {
 TEST_F(Xpu, NamesASubGroupWidthThatTheDeviceLacks) {
   EXPECT_TRUE(throws_device_error([&] { gk::detail::xpu::query_limits(*device, 48); },
                                   "expected one of 48"));
+}
+
+/// Answers as a sycl::device does.
+struct ImitatedDevice {
+  std::uint32_t vendor;
+  bool gpu;
+  std::uint32_t compute_units;
+  /// 0 if the driver doesn't say.
+  std::uint32_t engines_per_core;
+
+  bool is_gpu() const { return gpu; }
+  bool has(sycl::aspect /*aspect*/) const { return engines_per_core > 0; }
+  template <class Query>
+  std::uint32_t get_info() const {
+    if (std::is_same_v<Query, sycl::info::device::vendor_id>) return vendor;
+    return std::is_same_v<Query, sycl::info::device::max_compute_units> ? compute_units
+                                                                        : engines_per_core;
+  }
+};
+
+TEST(XpuLimits, CountTheCoresOfIntelsGpusAndNotTheirVectorEngines) {
+  using gk::detail::xpu::count_cores;
+  constexpr std::uint32_t intel = 0x8086;
+  constexpr std::uint32_t nvidia = 0x10de;
+  EXPECT_EQ(count_cores(ImitatedDevice{intel, true, 512, 16}), 32);  // Arc A770
+  EXPECT_EQ(count_cores(ImitatedDevice{intel, true, 448, 0}), 56);   // Max 1100
+  EXPECT_EQ(count_cores(ImitatedDevice{intel, false, 16, 0}), 16);
+  EXPECT_EQ(count_cores(ImitatedDevice{nvidia, true, 132, 0}), 132);
 }
 
 TEST_F(Xpu, TakesSyclsHalf) { expect_mean_of<sycl::half>(); }
