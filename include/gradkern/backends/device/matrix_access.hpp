@@ -76,8 +76,8 @@ struct Triangle {
 
 /// Entry (row, column) of a Hermitian matrix, from the one of that pair in the lower triangle.
 ///
-/// It has no branch: Intel's OpenCL compiler for CPUs (2025.3) ends a loop early if it branches on
-/// its counters while only some threads are in it.
+/// It has no branch, with which Intel's OpenCL compiler for CPUs (2025.3) vectorises the loop of
+/// Tile::mirrored wrongly.
 template <class E>
 GRADKERN_DEVICE E mirror(int row, int column, E lower) {
   const LaneOf<E> on_diagonal = select(is_nan(real(lower)), real(lower), LaneOf<E>{0});

@@ -8,7 +8,6 @@
 #include <set>
 #include <string>
 #include <sycl/sycl.hpp>
-#include <typeindex>
 #include <utility>
 
 #include "gradkern/backends/device/context.hpp"
@@ -118,9 +117,9 @@ class Runtime {
   template <class Kernel>
   void launch(const LaunchShape& shape, const Kernel& kernel) const {
     static_assert(Kernel::max_threads <= max_group_size);
-    if (!checked_kernels_->contains(typeid(Kernel))) {
+    if (!checked_kernels_->contains(&identity<Kernel>)) {
       checked([&] { check_width(shape, kernel); }, "launching a kernel failed");
-      checked_kernels_->insert(typeid(Kernel));
+      checked_kernels_->insert(&identity<Kernel>);
     }
     checked([&] { submit(queue_, shape, kernel, nullptr); }, "launching a kernel failed");
   }
@@ -128,6 +127,10 @@ class Runtime {
  private:
   /// Aligns local memory for the kernels' widest access.
   using Chunk = sycl::vec<std::uint32_t, 4>;
+
+  /// Its address stands for the kernel, with no need of RTTI.
+  template <class Kernel>
+  static constexpr char identity = 0;
 
   template <class Kernel>
   struct Entry {
@@ -174,8 +177,8 @@ class Runtime {
   sycl::queue queue_;
   DeviceLimits limits_;
   /// Shared, so that the copy in each Tensor is cheap.
-  std::shared_ptr<std::set<std::type_index>> checked_kernels_ =
-      std::make_shared<std::set<std::type_index>>();
+  std::shared_ptr<std::set<const void*>> checked_kernels_ =
+      std::make_shared<std::set<const void*>>();
 };
 
 }  // namespace gradkern::detail::xpu

@@ -111,6 +111,9 @@ VendorShare vendor_share(std::int64_t n) {
 /// of a slice, and a `Column` for each of its columns.
 template <class Runtime, class T, class Column>
 class LargeProducts {
+  // Named at each call, because nvcc 12.0 mangles bare designated initialisers there.
+  using Product = MatrixProduct<T>;
+
  public:
   template <class Problem>
   LargeProducts(DeviceContext<Runtime>& context, const Problem& problem)
@@ -152,28 +155,29 @@ class LargeProducts {
 
   /// first = V second
   void v_times_second() {
-    multiply({.n = n_, .count = count_, .out = first, .left = v, .right = read_only(second)});
+    multiply(
+        Product{.n = n_, .count = count_, .out = first, .left = v, .right = read_only(second)});
   }
 
   /// first = V^H second
   void adjoint_v_times_second() {
-    multiply({.n = n_,
-              .count = count_,
-              .out = first,
-              .left = transposed(v),
-              .right = read_only(second),
-              .conjugate_left = true});
+    multiply(Product{.n = n_,
+                     .count = count_,
+                     .out = first,
+                     .left = transposed(v),
+                     .right = read_only(second),
+                     .conjugate_left = true});
   }
 
   /// second = H V, where H is the HermitianCopy of X.
   void hermitian_part_times_v(const Matrices<const T>& x, bool folded = false) {
     each_entry(HermitianCopy<T>{first, x, headroom(), folded});
-    multiply({.n = n_,
-              .count = count_,
-              .out = second,
-              .left = read_only(first),
-              .right = v,
-              .lower_left = folded});
+    multiply(Product{.n = n_,
+                     .count = count_,
+                     .out = second,
+                     .left = read_only(first),
+                     .right = v,
+                     .lower_left = folded});
   }
 
   /// first = V^H (X + X^H) V / (2 headroom)
@@ -185,14 +189,14 @@ class LargeProducts {
   /// da = factor first V^H, which is Hermitian.
   void finish(const Matrices<T>& da, Real<T> factor = 1) {
     const bool direct = share_ != VendorShare::all;
-    multiply({.n = n_,
-              .count = count_,
-              .out = direct ? da : second,
-              .left = read_only(first),
-              .right = transposed(v),
-              .conjugate_right = true,
-              .hermitian = true,
-              .factor = direct ? factor : 1});
+    multiply(Product{.n = n_,
+                     .count = count_,
+                     .out = direct ? da : second,
+                     .left = read_only(first),
+                     .right = transposed(v),
+                     .conjugate_right = true,
+                     .hermitian = true,
+                     .factor = direct ? factor : 1});
     if constexpr (vendor_library<Runtime>::available) {
       if (!direct) each_entry(MirroredCopy<T>{da, second, factor});
     }
@@ -222,7 +226,7 @@ class LargeProducts {
     return read_only(copy);
   }
 
-  void multiply(const MatrixProduct<T>& product) {
+  void multiply(const Product& product) {
     if constexpr (vendor_library<Runtime>::available) {
       const bool half = product.hermitian || product.lower_left;
       if (share_ >= (half ? VendorShare::all : VendorShare::square_products))
