@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cmath>
+#include <bit>
 #include <string>
 
 namespace test {
@@ -10,8 +10,8 @@ struct Function {
   enum Kind { sqrt, inverse_sqrt, log, exp, pow, resolvent };
   Kind kind;
   double p = 0;
-  /// The functor's value outside its domain. As a constant of its own, fast math would drop it.
-  float outside = NAN;
+  /// The functor returns this NaN outside its domain. As its own constant, fast math would drop it.
+  float outside = std::bit_cast<float>(0x7fc00000U);
 };
 
 inline std::string name_of(const Function& f) {
