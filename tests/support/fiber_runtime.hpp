@@ -45,7 +45,8 @@ class WorkGroup {
         sub_groups_(static_cast<std::size_t>(threads / width)) {}
 
   void run(const std::function<void(int)>& body) {
-    thread_local boost::context::pooled_fixedsize_stack stacks(std::size_t{256} << 10);
+    // Not a power of two, or the tops of all the stacks would share one set of the cache.
+    thread_local boost::context::pooled_fixedsize_stack stacks(std::size_t{1041} * 256);
     std::vector<boost::context::fiber> fibers;
     fibers.reserve(static_cast<std::size_t>(threads_));
     for (const int index : next_order(threads_)) {
