@@ -11,7 +11,7 @@
 #include <string>
 #include <typeinfo>
 
-#include "gradkern/backends/device/context.hpp"
+#include "gradkern/backends/device/runtime/context.hpp"
 
 namespace test {
 

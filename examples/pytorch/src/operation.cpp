@@ -4,7 +4,7 @@
 #include <torch/csrc/stable/ops.h>
 
 #include <cstdint>
-#include <gradkern/backends/cpu/context.hpp>
+#include <gradkern/backends/cpu/runtime/context.hpp>
 #include <memory>
 #include <optional>
 #include <stdexcept>

@@ -11,18 +11,18 @@
 #pragma clang fp reassociate(off)
 #endif
 
-#include "gradkern/backends/device/context.hpp"
-#include "gradkern/backends/device/diagonal.hpp"
-#include "gradkern/backends/device/diagonal_grad.hpp"
-#include "gradkern/backends/device/eigh.hpp"
-#include "gradkern/backends/device/eigh_grad.hpp"
-#include "gradkern/backends/device/eigh_jvp.hpp"
-#include "gradkern/backends/device/logcumsumexp.hpp"
-#include "gradkern/backends/device/logcumsumexp_grad.hpp"
-#include "gradkern/backends/device/logcumsumexp_jvp.hpp"
-#include "gradkern/backends/device/matrix_function.hpp"
-#include "gradkern/backends/device/mean.hpp"
-#include "gradkern/backends/device/mean_grad.hpp"
+#include "gradkern/backends/device/diagonal/diagonal.hpp"
+#include "gradkern/backends/device/diagonal/diagonal_grad.hpp"
+#include "gradkern/backends/device/linalg/eigh.hpp"
+#include "gradkern/backends/device/linalg/eigh_grad.hpp"
+#include "gradkern/backends/device/linalg/eigh_jvp.hpp"
+#include "gradkern/backends/device/linalg/matrix_function.hpp"
+#include "gradkern/backends/device/mean/mean.hpp"
+#include "gradkern/backends/device/mean/mean_grad.hpp"
+#include "gradkern/backends/device/runtime/context.hpp"
+#include "gradkern/backends/device/scan/logcumsumexp.hpp"
+#include "gradkern/backends/device/scan/logcumsumexp_grad.hpp"
+#include "gradkern/backends/device/scan/logcumsumexp_jvp.hpp"
 
 #if defined(__SYCL_DEVICE_ONLY__) && defined(__FAST_MATH__)
 #pragma clang fp reassociate(on) reciprocal(on)

@@ -7,7 +7,7 @@
 #include <limits>
 #include <string>
 
-#include "gradkern/backends/device/stream_runtime.cuh"
+#include "gradkern/backends/device/runtime/stream_runtime.cuh"
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::hip {

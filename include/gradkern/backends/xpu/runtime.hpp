@@ -10,7 +10,7 @@
 #include <sycl/sycl.hpp>
 #include <utility>
 
-#include "gradkern/backends/device/context.hpp"
+#include "gradkern/backends/device/runtime/context.hpp"
 #include "gradkern/backends/xpu/queue.hpp"
 #include "gradkern/core/dims.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "gradkern/backends/cpu/tiling.hpp"
+#include "gradkern/backends/cpu/runtime/tiling.hpp"
 #include "gradkern/core/loop_nest.hpp"
 #include "gradkern/core/macros.hpp"
 

@@ -8,8 +8,8 @@
 #include <cstring>
 #include <tuple>
 
+#include "gradkern/backends/cpu/runtime/strided_copy.hpp"
 #include "gradkern/backends/cpu/simd/simd.hpp"
-#include "gradkern/backends/cpu/strided_copy.hpp"
 
 // nvcc passes on the host compiler's pragmas, but warns that it doesn't know them.
 #if defined(__NVCC__)

@@ -11,7 +11,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "gradkern/backends/cpu/tiling.hpp"
+#include "gradkern/backends/cpu/runtime/tiling.hpp"
 #include "gradkern/core/loop_nest.hpp"
 #include "gradkern/core/macros.hpp"
 

@@ -1,7 +1,7 @@
 // Compiles the file named by GRADKERN_KERNELS once for each instruction set, in the namespaces
 // gradkern::detail::cpu::{baseline, avx2, avx512}:
 //
-//     #define GRADKERN_KERNELS "gradkern/backends/cpu/mean.inl"
+//     #define GRADKERN_KERNELS "gradkern/backends/cpu/mean/mean.inl"
 //     #include "gradkern/backends/cpu/simd/for_each_target.inl"
 //
 // That file sees GRADKERN_VECTOR_BITS, and GRADKERN_LANE for functions that must be inlined.

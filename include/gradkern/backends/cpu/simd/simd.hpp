@@ -10,7 +10,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "gradkern/backends/cpu/instruction_set.hpp"
+#include "gradkern/backends/cpu/runtime/instruction_set.hpp"
 #include "gradkern/backends/cpu/simd/macros.hpp"
 #include "gradkern/core/element.hpp"
 #include "gradkern/core/macros.hpp"

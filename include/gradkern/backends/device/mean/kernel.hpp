@@ -10,10 +10,10 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "gradkern/backends/device/fast_nest.hpp"
 #include "gradkern/backends/device/mean/sums.hpp"
-#include "gradkern/backends/device/shuffle.hpp"
-#include "gradkern/backends/device/vector.hpp"
+#include "gradkern/backends/device/runtime/fast_nest.hpp"
+#include "gradkern/backends/device/simd/shuffle.hpp"
+#include "gradkern/backends/device/simd/vector.hpp"
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::device {

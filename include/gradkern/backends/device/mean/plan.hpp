@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "gradkern/backends/device/context.hpp"
 #include "gradkern/backends/device/mean/kernel.hpp"
+#include "gradkern/backends/device/runtime/context.hpp"
 
 namespace gradkern::detail::device {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "gradkern/backends/device/lane.hpp"
+#include "gradkern/backends/device/simd/lane.hpp"
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::device {

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "gradkern/backends/device/mean/sums.hpp"
-#include "gradkern/backends/device/vector.hpp"
+#include "gradkern/backends/device/simd/vector.hpp"
 #include "gradkern/core/macros.hpp"
 #include "gradkern/ops/mean.hpp"
 

@@ -2,8 +2,8 @@
 
 // The sums of math/mean.inl for one device thread, and the mean that comes of one.
 
-#include "gradkern/backends/device/lane.hpp"
 #include "gradkern/backends/device/mean/reciprocal.hpp"
+#include "gradkern/backends/device/simd/lane.hpp"
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::device {

@@ -6,10 +6,10 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "gradkern/backends/device/lane.hpp"
 #include "gradkern/backends/device/scan/intrinsics.hpp"
 #include "gradkern/backends/device/scan/layout.hpp"
-#include "gradkern/backends/device/vector.hpp"
+#include "gradkern/backends/device/simd/lane.hpp"
+#include "gradkern/backends/device/simd/vector.hpp"
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::device::scan {

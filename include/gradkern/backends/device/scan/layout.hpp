@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "gradkern/backends/device/shuffle.hpp"
+#include "gradkern/backends/device/simd/shuffle.hpp"
 #include "gradkern/core/loop_nest.hpp"
 #include "gradkern/core/macros.hpp"
 #include "gradkern/ops/scan_operands.hpp"

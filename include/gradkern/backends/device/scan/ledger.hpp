@@ -2,9 +2,9 @@
 
 #include <cstdint>
 
+#include "gradkern/backends/device/runtime/workspace_plan.hpp"
 #include "gradkern/backends/device/scan/layout.hpp"
 #include "gradkern/backends/device/scan/math.hpp"
-#include "gradkern/backends/device/workspace_plan.hpp"
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::device::scan {

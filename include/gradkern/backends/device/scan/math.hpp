@@ -6,8 +6,8 @@
 #include <concepts>
 #include <type_traits>
 
-#include "gradkern/backends/device/exp_log.hpp"
-#include "gradkern/backends/device/lane.hpp"
+#include "gradkern/backends/device/simd/exp_log.hpp"
+#include "gradkern/backends/device/simd/lane.hpp"
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::device {

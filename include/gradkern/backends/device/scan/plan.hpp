@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "gradkern/backends/device/context.hpp"
+#include "gradkern/backends/device/runtime/context.hpp"
 #include "gradkern/backends/device/scan/direct_tiles.hpp"
 #include "gradkern/backends/device/scan/tuning.hpp"
 #include "gradkern/core/macros.hpp"

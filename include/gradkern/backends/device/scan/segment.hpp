@@ -5,7 +5,7 @@
 #include "gradkern/backends/device/scan/intrinsics.hpp"
 #include "gradkern/backends/device/scan/layout.hpp"
 #include "gradkern/backends/device/scan/math.hpp"
-#include "gradkern/backends/device/vector.hpp"
+#include "gradkern/backends/device/simd/vector.hpp"
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::device::scan {

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "gradkern/backends/device/divisor.hpp"
+#include "gradkern/backends/device/runtime/divisor.hpp"
 #include "gradkern/backends/device/scan/layout.hpp"
 #include "gradkern/core/loop_nest.hpp"
 

@@ -5,7 +5,7 @@
 
 #include "gradkern/backends/device/scan/plan.hpp"
 #include "gradkern/backends/device/scan/staged_layout.hpp"
-#include "gradkern/backends/device/vector.hpp"
+#include "gradkern/backends/device/simd/vector.hpp"
 #include "gradkern/ops/scan_operands.hpp"
 
 namespace gradkern::detail::device::scan {

@@ -7,11 +7,11 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "gradkern/backends/device/lane.hpp"
 #include "gradkern/backends/device/scan/intrinsics.hpp"
 #include "gradkern/backends/device/scan/staged_layout.hpp"
 #include "gradkern/backends/device/scan/tuning.hpp"
-#include "gradkern/backends/device/vector.hpp"
+#include "gradkern/backends/device/simd/lane.hpp"
+#include "gradkern/backends/device/simd/vector.hpp"
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::device::scan {

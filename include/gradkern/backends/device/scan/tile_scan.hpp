@@ -8,7 +8,7 @@
 #include "gradkern/backends/device/scan/intrinsics.hpp"
 #include "gradkern/backends/device/scan/layout.hpp"
 #include "gradkern/backends/device/scan/math.hpp"
-#include "gradkern/backends/device/shuffle.hpp"
+#include "gradkern/backends/device/simd/shuffle.hpp"
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::device::scan {

@@ -1,0 +1,9 @@
+// Each of these builds on those before it.
+// clang-format off
+#include "gradkern/math/eigh_steps.inl"
+#include "gradkern/backends/cpu/linalg/matrix/entries.inl"
+#include "gradkern/backends/cpu/linalg/matrix/lanes.inl"
+#include "gradkern/backends/cpu/linalg/matrix/copy.inl"
+#include "gradkern/backends/cpu/linalg/matrix/hermitian.inl"
+#include "gradkern/backends/cpu/linalg/matrix/product.inl"
+// clang-format on

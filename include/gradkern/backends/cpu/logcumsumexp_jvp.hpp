@@ -1,6 +1,0 @@
-#pragma once
-
-#include "gradkern/backends/cpu/logcumsumexp.hpp"
-
-#define GRADKERN_KERNELS "gradkern/backends/cpu/logcumsumexp_jvp.inl"
-#include "gradkern/backends/cpu/simd/for_each_target.inl"

@@ -1,0 +1,172 @@
+#pragma once
+
+// Large matrices go to a solver, the vendor's or ours, between kernels that give it our contract:
+// it sees only scaled, finite, contiguous matrices, and its eigenvectors get our phases.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "gradkern/backends/device/linalg/matrix/for_each_entry.hpp"
+#include "gradkern/backends/device/linalg/matrix/for_each_line.hpp"
+#include "gradkern/backends/device/runtime/workspace_plan.hpp"
+#include "gradkern/core/macros.hpp"
+#include "gradkern/ops/eigh.hpp"
+
+namespace gradkern::detail::device {
+
+/// Some consecutive matrices of a problem, and their workspace.
+template <class T>
+struct PackedBatch {
+  using Operand = typename EighProblem<T, true>::Operand;
+  using R = Real<T>;
+
+  int n;
+  LoopNest<4> batch;
+  Triangle<T> a;
+  StridedVector<R> w;
+  /// Null data for eigenvalues alone.
+  StridedMatrix<T> v;
+  std::int32_t* codes;
+  std::int64_t first = 0;
+  /// Column-major: the scaled input, which the solver replaces with its eigenvectors.
+  Series<StridedMatrix<T>> packed = packed_matrices<T>(nullptr, n, false);
+  /// The largest entry of each row of the input, and then the solver's eigenvalues.
+  R* values = nullptr;
+  /// The largest entry of each matrix.
+  R* largest = nullptr;
+  /// Not 0 where the solver failed.
+  int* failed = nullptr;
+  /// Of each eigenvector.
+  int* pivots = nullptr;
+  Entry<T>* phases = nullptr;
+
+  GRADKERN_DEVICE std::int64_t offset(std::int64_t matrix, Operand operand) const {
+    return batch.offsets(first + matrix)[operand];
+  }
+};
+
+template <class T>
+struct MeasureRow {
+  PackedBatch<T> of;
+
+  template <class Team>
+  GRADKERN_DEVICE void operator()(const Team& team, std::int64_t line) const {
+    const Triangle<T> a = of.a.at(of.offset(line / of.n, PackedBatch<T>::Operand::A));
+    const int row = static_cast<int>(line % of.n);
+    const int first = a.lower ? 0 : row;
+    const Real<T> size = team.maximum(a.lower ? row + 1 : of.n - row,
+                                      [&](int i) { return size_or_infinity(a(row, first + i)); });
+    if (team.leads) of.values[line] = size;
+  }
+};
+
+template <class T>
+struct MeasureMatrix {
+  PackedBatch<T> of;
+
+  template <class Team>
+  GRADKERN_DEVICE void operator()(const Team& team, std::int64_t matrix) const {
+    const Real<T> size =
+        team.maximum(of.n, [&](int row) { return of.values[matrix * of.n + row]; });
+    if (team.leads) of.largest[matrix] = size;
+  }
+};
+
+template <class T>
+struct PackScaled {
+  PackedBatch<T> of;
+  Real<T> least;
+
+  GRADKERN_DEVICE auto entries(std::int64_t matrix) const {
+    using E = Entry<T>;
+    const Triangle<T> a = of.a.at(of.offset(matrix, PackedBatch<T>::Operand::A));
+    const bool finite = is_finite(of.largest[matrix]);
+    const Real<T> scale = 1 / scaling_unit(of.largest[matrix]);
+    return entry_pass(
+        of.packed[matrix], true,
+        [=](int i, int j) { return finite && a.contains(i, j) ? a(i, j) : zero<E>(); },
+        [=, least = least](int i, int j, E own, E across) {
+          const E scaled = (a.contains(i, j) ? own : conj(across)) * scale;
+          return largest_part(scaled) < least ? zero<E>() : scaled;
+        });
+  }
+};
+
+/// Writes an eigenvalue and the status, and finds the eigenvector's phase: NaN for a failure.
+template <class T>
+struct FinishEigenpair {
+  PackedBatch<T> of;
+
+  template <class Team>
+  GRADKERN_DEVICE void operator()(const Team& team, std::int64_t line) const {
+    using Operand = typename PackedBatch<T>::Operand;
+    const std::int64_t matrix = line / of.n;
+    const int j = static_cast<int>(line % of.n);
+    const auto entry = [&](int row) { return load_entry(of.packed[matrix](row, j)); };
+    const int pivot = of.v.data == nullptr ? 0 : find_pivot(team, of.n, entry);
+    if (!team.leads) return;
+
+    std::int32_t code = of.failed[matrix] == 0 ? status::ok : status::not_converged;
+    if (!is_finite(of.largest[matrix])) code = status::non_finite_input;
+    const bool ok = code == status::ok;
+    if (j == 0 && of.codes != nullptr) of.codes[of.offset(matrix, Operand::Status)] = code;
+    of.w.at(of.offset(matrix, Operand::W))[j] =
+        ok ? of.values[line] * scaling_unit(of.largest[matrix]) : quiet_nan<Real<T>>();
+    if (of.v.data == nullptr) return;
+    of.pivots[line] = ok ? pivot : -1;
+    of.phases[line] = ok ? pivot_phase(entry(pivot)) : not_a_number<Entry<T>>();
+  }
+};
+
+template <class T>
+struct UnpackVectors {
+  PackedBatch<T> of;
+
+  GRADKERN_DEVICE auto entries(std::int64_t matrix) const {
+    using E = Entry<T>;
+    const int* pivots = of.pivots + matrix * of.n;
+    const E* phases = of.phases + matrix * of.n;
+    return entry_pass(
+        of.v.at(of.offset(matrix, PackedBatch<T>::Operand::V)), false,
+        [vectors = of.packed[matrix]](int i, int j) { return load_entry(vectors(i, j)); },
+        [=](int i, int j, E own, E /*across*/) {
+          const E turned = own * phases[j];
+          return is_complex<E> && i == pivots[j] ? make_entry<E>(real(turned)) : turned;
+        });
+  }
+};
+
+/// Entries under `least`, in a matrix whose largest is about 1, are dropped.
+template <class Runtime, class T, bool Vectors, class Solver>
+void solve_packed(DeviceContext<Runtime>& context, const EighProblem<T, Vectors>& problem,
+                  Solver& solver, Real<T> least) {
+  const int n = static_cast<int>(problem.n);
+  const std::int64_t total = problem.batch.count;
+  const std::int64_t most = solver.template most_matrices<T>(n, total);
+  const auto solver_bytes = [&](std::int64_t count) {
+    return solver.template eigh_workspace<T>(context.runtime(), Vectors, n, count);
+  };
+
+  PackedBatch<T> batch{n,         problem.batch, Triangle<T>::of(problem.a, problem.conjugate),
+                       problem.w, problem.v,     problem.status};
+  std::byte* solver_workspace = nullptr;
+  carve_workspace(
+      context, Part{batch.packed.first.data, most * n * n}, Part{batch.values, most * n},
+      Part{batch.largest, most}, Part{batch.failed, most}, Part{batch.pivots, most * n},
+      Part{batch.phases, most * n},
+      Part{solver_workspace, std::max(solver_bytes(most), solver_bytes((total - 1) % most + 1))});
+
+  for (; batch.first < total; batch.first += most) {
+    const std::int64_t count = std::min(most, total - batch.first);
+    for_each_line(context, count * n, MeasureRow<T>{batch});
+    for_each_line(context, count, MeasureMatrix<T>{batch});
+    for_each_entry<T>(context, count, n, PackScaled<T>{batch, least});
+    solver.eigh(context.runtime(), Vectors, n, count, batch.packed.first.data, batch.values,
+                batch.failed, solver_workspace);
+    for_each_line(context, count * n, FinishEigenpair<T>{batch});
+    if constexpr (Vectors) for_each_entry<T>(context, count, n, UnpackVectors<T>{batch});
+  }
+}
+
+}  // namespace gradkern::detail::device

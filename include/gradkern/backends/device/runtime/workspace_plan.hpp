@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "gradkern/backends/device/runtime/context.hpp"
+#include "gradkern/core/loop_nest.hpp"
+
+namespace gradkern::detail::device {
+
+/// The matrices that pass through the workspace at a time: enough to fill a large device many times
+/// over, so that the workspace needn't grow with the batch.
+inline constexpr std::int64_t slice_bytes = std::int64_t{128} << 20;
+
+/// A pointer to set, and how many elements it needs.
+template <class T>
+struct Part {
+  T*& pointer;
+  std::int64_t count;
+
+  std::size_t bytes() const {
+    return static_cast<std::size_t>(round_up(count * std::int64_t{sizeof(T)}, Buffer::alignment));
+  }
+};
+
+template <class T>
+Part(T*&, std::int64_t) -> Part<T>;
+
+/// Hands out consecutive stretches of some memory. With none, it only adds up their sizes.
+class Carving {
+ public:
+  explicit Carving(std::byte* memory = nullptr) : memory_(memory) {}
+
+  template <class... T>
+  void take(const Part<T>&... parts) {
+    ((parts.pointer = reinterpret_cast<T*>(next()), bytes_ += parts.bytes()), ...);
+  }
+  std::size_t bytes() const { return bytes_; }
+
+ private:
+  std::byte* next() const { return memory_ == nullptr ? nullptr : memory_ + bytes_; }
+
+  std::byte* memory_;
+  std::size_t bytes_ = 0;
+};
+
+/// Points each part at its own stretch of the context's workspace.
+template <class Runtime, class... T>
+void carve_workspace(DeviceContext<Runtime>& context, const Part<T>&... parts) {
+  Carving(context.workspace((parts.bytes() + ...))).take(parts...);
+}
+
+}  // namespace gradkern::detail::device
