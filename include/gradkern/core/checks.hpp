@@ -46,12 +46,16 @@ inline void check_shape(const char* operation, const char* name, const Dims& sha
 class Footprint {
  public:
   template <class T>
-  Footprint(const char* operation, const char* name, const TensorView<T>& view)
+  Footprint(const char* operation, const char* name, const TensorView<T>& view, bool is_output)
       : Footprint(operation, name, reinterpret_cast<std::uintptr_t>(view.data()), view.shape(),
-                  view.strides(), sizeof(T), alignof(T)) {}
+                  view.strides(), sizeof(T), alignof(T)) {
+    is_output_ = is_output;
+  }
 
   /// An optional argument that was left out.
   Footprint() = default;
+
+  bool is_output() const { return is_output_; }
 
   void check_writable() const {
     if (repeats_) {
@@ -119,17 +123,17 @@ class Footprint {
   std::uintptr_t start_ = 0;
   std::uintptr_t begin_ = 0;
   std::uintptr_t end_ = 0;
+  bool is_output_ = false;
   bool dense_ = false;
   bool repeats_ = false;
 };
 
-inline void check_memory(std::initializer_list<Footprint> inputs,
-                         std::initializer_list<Footprint> outputs) {
-  for (const Footprint* output = outputs.begin(); output != outputs.end(); ++output) {
-    output->check_writable();
-    for (const Footprint& input : inputs) output->check_apart_from(input);
-    for (const Footprint* earlier = outputs.begin(); earlier != output; ++earlier) {
-      output->check_apart_from(*earlier);
+inline void check_memory(std::initializer_list<Footprint> arguments) {
+  for (const Footprint& output : arguments) {
+    if (!output.is_output()) continue;
+    output.check_writable();
+    for (const Footprint& other : arguments) {
+      if (&other < &output || !other.is_output()) output.check_apart_from(other);
     }
   }
 }

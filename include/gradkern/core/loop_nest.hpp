@@ -76,6 +76,18 @@ struct LoopNest {
     return result;
   }
 
+  /// The same for one tensor.
+  GRADKERN_HOST_DEVICE std::int64_t offset(std::int64_t index, int operand) const {
+    std::int64_t result = 0;
+    GRADKERN_UNROLL_BY(1)
+    for (int level = 0; level + 1 < rank; ++level) {
+      const std::int64_t rest = index / loops[level].extent;
+      result += (index - rest * loops[level].extent) * loops[level].stride[operand];
+      index = rest;
+    }
+    return result + index * loops[rank - 1].stride[operand];
+  }
+
  protected:
   GRADKERN_HOST_DEVICE void advance(Offsets<Operands>& at, int level, std::int64_t steps) const {
     GRADKERN_UNROLL

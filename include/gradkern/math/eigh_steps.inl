@@ -26,6 +26,13 @@ GRADKERN_LANE Mask<Lane> is_finite(Complex<Lane> z) {
   return is_finite(z.re) && is_finite(z.im);
 }
 
+/// Half of w[j] - w[i], which can't overflow.
+template <class Lane>
+GRADKERN_LANE Lane half_gap(Lane w_i, Lane w_j) {
+  const Lane half(static_cast<Scalar<Lane>>(0.5));
+  return mul_add(w_j, half, w_i * -half);
+}
+
 /// The power of two to divide a matrix by, given its `largest_part`. That puts its entries under
 /// 4, so no square overflows. Both the unit and its inverse are normal numbers.
 template <class Lane>

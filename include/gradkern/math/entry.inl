@@ -69,6 +69,29 @@ GRADKERN_LANE E make_entry(LaneOf<E> re, [[maybe_unused]] LaneOf<E> im = LaneOf<
   }
 }
 
+template <class E>
+GRADKERN_LANE E zero_entry() {
+  return make_entry<E>(LaneOf<E>(0));
+}
+
+template <class E>
+GRADKERN_LANE E not_a_number() {
+  return make_entry<E>(quiet_nan<LaneOf<E>>(), quiet_nan<LaneOf<E>>());
+}
+
+/// The imaginary part on a Hermitian matrix's diagonal: 0, unless the real part is NaN.
+template <class Lane>
+GRADKERN_LANE Lane imag_on_diagonal(Lane re) {
+  return select(is_nan(re), re, Lane(0));
+}
+
+/// An entry of factor (X + X^H) / 2, from X[i][j] and X[j][i].
+template <class E>
+GRADKERN_LANE E hermitian_part(E x_ij, E x_ji, Scalar<LaneOf<E>> factor) {
+  const LaneOf<E> half(factor / 2);
+  return x_ij * half + conj(x_ji) * half;
+}
+
 /// sum + Re(conj(a) b)
 template <class E>
 GRADKERN_LANE LaneOf<E> add_real_dot(LaneOf<E> sum, E a, E b) {

@@ -1,6 +1,5 @@
 // The values and divided differences of matrix_function. Besides the common vocabulary this needs
-// exp_log.inl, eigh_steps.inl, eigenbasis_steps.inl, `map_lanes`, and `exp`, `log` and `pow` of
-// single numbers.
+// exp_log.inl, eigh_steps.inl, and `exp`, `log` and `pow` of single numbers.
 
 /// An eigenvalue, and the function there. The value is NaN outside the domain.
 template <class Lane>
@@ -104,7 +103,12 @@ GRADKERN_LANE Lane divided_difference(const BuiltInFunction<R>& f, Sample<Lane> 
 template <class R, ScalarFunction<R> F, class Lane>
 GRADKERN_LANE Lane divided_difference(const F& f, Sample<Lane> a, Sample<Lane> b) {
   const Lane low = select(is_nan(a.value) || is_nan(b.value), quiet_nan<Lane>(), min(a.at, b.at));
-  return map_lanes(low, max(a.at, b.at), [&](R x, R y) {
-    return is_nan(x) ? x : static_cast<R>(f.divided_difference(x, y));
-  });
+  const Lane high = max(a.at, b.at);
+  Lane slope = low;
+  for (int lane = 0; lane < lanes_in<Lane>; ++lane) {
+    const R x = get_lane(low, lane);
+    if (is_nan(x)) continue;
+    set_lane(slope, lane, static_cast<R>(f.divided_difference(x, get_lane(high, lane))));
+  }
+  return slope;
 }

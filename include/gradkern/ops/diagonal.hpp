@@ -6,11 +6,10 @@
 #include <type_traits>
 #include <utility>
 
-#include "gradkern/core/checks.hpp"
 #include "gradkern/core/loop_nest.hpp"
 #include "gradkern/core/macros.hpp"
 #include "gradkern/core/tensor.hpp"
-#include "gradkern/ops/signature.hpp"
+#include "gradkern/ops/operands.hpp"
 
 namespace gradkern {
 
@@ -123,7 +122,7 @@ template <Viewable X>
 [[nodiscard]] auto diagonal_view(X&& x, const DiagonalOptions& options = {}) {
   constexpr const char* name = "diagonal_view";
   const auto& in = as_view(std::forward<X>(x));
-  detail::check_memory({{name, "x", in}}, {});
+  detail::check_memory({{name, "x", in, /*is_output=*/false}});
   return detail::DiagonalAxes(name, "x", in.shape(), options).view(in);
 }
 
@@ -135,17 +134,16 @@ void diagonal(C& context, const X& x, Y&& y, const DiagonalOptions& options = {}
     constexpr const char* name = "diagonal";
     const auto& in = as_view(x);
     const auto& out = as_view(y);
-    check_memory({{name, "x", in}}, {{name, "y", out}});
+    DiagonalProblem<WordOf<Format<Value<X>>>> problem;
+    bind_operands(name, operand("x", problem.x, in), operand("y", problem.y, out));
     const auto source = DiagonalAxes(name, "x", in.shape(), options).view(in);
     check_shape(name, "y", out.shape(), source.shape());
     if (out.size() == 0) return;
 
-    using Word = WordOf<Format<Value<X>>>;
-    DiagonalProblem<Word> problem;
-    problem.x = reinterpret_cast<const Word*>(source.data());
-    problem.y = reinterpret_cast<Word*>(out.data());
+    problem.x += source.data() - in.data();
     for (int axis = out.rank() - 1; axis >= 0; --axis) {
-      problem.elements.wrap({out.shape()[axis], {source.strides()[axis], out.strides()[axis]}});
+      problem.elements.wrap(loop_of(out.shape()[axis], {problem.X, source.strides()[axis]},
+                                    {problem.Y, out.strides()[axis]}));
     }
     problem.elements.sort_by_stride(problem.Y);
     backend_traits<C>::run(context, problem);
@@ -167,15 +165,12 @@ void diagonal_grad(C& context, const DY& dy, DX&& dx, const DiagonalOptions& opt
     constexpr const char* name = "diagonal_grad";
     const auto& in = as_view(dy);
     const auto& out = as_view(dx);
-    check_memory({{name, "dy", in}}, {{name, "dx", out}});
+    DiagonalGradProblem<WordOf<Format<Value<DY>>>> problem;
+    bind_operands(name, operand("dy", problem.dy, in), operand("dx", problem.dx, out));
     const DiagonalAxes axes(name, "dx", out.shape(), options);
     check_shape(name, "dy", in.shape(), axes.replace_axes(out.shape(), axes.place.length));
     if (out.size() == 0) return;
 
-    using Word = WordOf<Format<Value<DY>>>;
-    DiagonalGradProblem<Word> problem;
-    problem.dy = reinterpret_cast<const Word*>(in.data());
-    problem.dx = reinterpret_cast<Word*>(out.data());
     problem.rows = {out.shape()[axes.rows], {out.strides()[axes.rows]}};
     problem.columns = {out.shape()[axes.columns], {out.strides()[axes.columns]}};
     problem.diagonal = axes.place;
@@ -183,7 +178,8 @@ void diagonal_grad(C& context, const DY& dy, DX&& dx, const DiagonalOptions& opt
     problem.dy_stride = in.strides()[dy_axis];
     for (int axis = out.rank() - 1; axis >= 0; --axis) {
       if (axis == axes.rows || axis == axes.columns) continue;
-      problem.batch.wrap({out.shape()[axis], {out.strides()[axis], in.strides()[--dy_axis]}});
+      problem.batch.wrap(loop_of(out.shape()[axis], {problem.DX, out.strides()[axis]},
+                                 {problem.DY, in.strides()[--dy_axis]}));
     }
     problem.batch.sort_by_stride(problem.DX);
     backend_traits<C>::run(context, problem);

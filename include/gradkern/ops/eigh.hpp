@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <type_traits>
+#include <utility>
 
 #include "gradkern/core/macros.hpp"
 #include "gradkern/core/tensor.hpp"
@@ -26,67 +26,40 @@ struct EighResult {
 namespace detail::inline GRADKERN_FLAGS {
 
 /// Kernels read a(row, column) for row >= column. An upper triangle arrives transposed, with
-/// `conjugate` set. Without `Vectors`, v is null. n is at least 1.
+/// `conjugate` set. Without `Vectors`, v is null.
 template <class T, bool Vectors>
-struct EighProblem {
-  enum Operand { A, W, V, Status };
-  std::int64_t n;
-  LoopNest<4> batch;
-  StridedMatrix<const T> a;
+struct EighProblem : MatrixBatch<T, 4> {
+  MatrixOperand<const T> a;
+  VectorOperand<Real<T>> w;
+  MatrixOperand<T> v;
+  StatusOperand status;
   bool conjugate;
-  StridedVector<Real<T>> w;
-  StridedMatrix<T> v;
-  /// May be null.
-  std::int32_t* status;
 };
 
-template <class C, class A, class W, class... V>
-constexpr bool require_eigh_call() {
-  if constexpr (require_context<C>() && require_matrix_element<Value<A>>()) {
-    using T = Format<Value<A>>;
-    return require_writable<W, V...>() && require_format<Real<T>, W>() && require_format<T, V...>();
-  }
-  return false;
-}
-
-inline bool reads_upper(const char* name, Uplo uplo) {
+/// `run_on_matrices` for a problem that reads one triangle of `a`.
+template <class C, class Problem>
+void run_on_triangles(const char* operation, C& context, Problem& problem, Uplo uplo,
+                      const auto&... operands) {
   if (uplo != Uplo::lower && uplo != Uplo::upper) {
-    fail(name, "uplo is ", static_cast<int>(uplo), ", expected Uplo::lower or Uplo::upper");
+    fail(operation, "uplo is ", static_cast<int>(uplo), ", expected Uplo::lower or Uplo::upper");
   }
-  return uplo == Uplo::upper;
-}
-
-template <class T, class A>
-StridedMatrix<const T> as_lower_triangle(const TensorView<A>& a, bool upper) {
-  return upper ? last_two_axes<const T>(a).transposed() : last_two_axes<const T>(a);
-}
-
-/// `v` is one view for eigh, and none for eigvalsh.
-template <class C, class A, class W, class... V>
-void solve_eigh(const char* name, C& context, const EighOptions& options, const TensorView<A>& a,
-                const TensorView<W>& w, const TensorView<V>&... v) {
-  const Dims w_shape = eigenvalue_shape(name, "a", a.shape());
-  check_memory({{name, "a", a}}, {{name, "w", w},
-                                  Footprint{name, "v", v}...,
-                                  status_footprint(name, options.status, a.shape())});
-  check_shape(name, "w", w.shape(), w_shape);
-  (check_shape(name, "v", v.shape(), a.shape()), ...);
-  const bool upper = reads_upper(name, options.uplo);
-  if (a.size() == 0) return report_empty_matrices(context, options.status);
-
-  using T = Format<A>;
-  EighProblem<T, sizeof...(V) == 1> problem;
-  const Dims* v_strides = nullptr;
-  problem.v = {};
-  ((problem.v = last_two_axes<T>(v), v_strides = &v.strides()), ...);
-  problem.n = a.shape()[a.rank() - 1];
-  problem.batch =
-      batch_loops(a.shape(), {&a.strides(), &w.strides(), v_strides, strides_of(options.status)});
-  problem.a = as_lower_triangle<T>(a, upper);
-  problem.conjugate = upper;
-  problem.w = last_axis<Real<T>>(w);
-  problem.status = data_of(options.status);
+  if (!bind_matrices(operation, context, problem, operands...)) return;
+  problem.conjugate = uplo == Uplo::upper;
+  if (uplo == Uplo::upper) std::swap(problem.a.row_stride, problem.a.column_stride);
   backend_traits<C>::run(context, problem);
+}
+
+/// Stands for an optional output that the caller doesn't want.
+template <class T>
+inline constexpr const TensorView<T>* left_out = nullptr;
+
+template <bool Vectors, class C, class A>
+void solve_eigh(const char* operation, C& context, const TensorView<A>& a, const auto& w,
+                const auto& v, const EighOptions& options) {
+  EighProblem<Format<A>, Vectors> problem;
+  run_on_triangles(operation, context, problem, options.uplo, operand("a", problem.a, a),
+                   operand("w", problem.w, w), operand("v", problem.v, v),
+                   operand("status", problem.status, options.status));
 }
 
 template <class C, class A>
@@ -115,8 +88,8 @@ inline EighResult<Dims, Dims> eigh_shape(const Dims& shape, const EighOptions& /
 /// entry within 2^-10 of the largest magnitude is real and positive.
 template <class C, Viewable A, Viewable W, Viewable V>
 void eigh(C& context, const A& a, W&& w, V&& v, const EighOptions& options = {}) {
-  if constexpr (detail::require_eigh_call<C, A, W, V>()) {
-    detail::solve_eigh("eigh", context, options, as_view(a), as_view(w), as_view(v));
+  if constexpr (detail::require_matrix_call<C, A>()) {
+    detail::solve_eigh<true>("eigh", context, as_view(a), as_view(w), as_view(v), options);
   }
 }
 
@@ -133,8 +106,9 @@ template <class C, Viewable A>
 /// The w of `eigh`, without the work for V.
 template <class C, Viewable A, Viewable W>
 void eigvalsh(C& context, const A& a, W&& w, const EighOptions& options = {}) {
-  if constexpr (detail::require_eigh_call<C, A, W>()) {
-    detail::solve_eigh("eigvalsh", context, options, as_view(a), as_view(w));
+  if constexpr (detail::require_matrix_call<C, A>()) {
+    detail::solve_eigh<false>("eigvalsh", context, as_view(a), as_view(w),
+                              detail::left_out<detail::Value<A>>, options);
   }
 }
 

@@ -1,48 +1,27 @@
 #pragma once
 
-#include <cstdint>
-
 #include "gradkern/core/macros.hpp"
-#include "gradkern/ops/eigh.hpp"
 #include "gradkern/ops/eigh_grad.hpp"
 
 namespace gradkern {
 namespace detail::inline GRADKERN_FLAGS {
 
 template <class T>
-struct EigvalshJvpProblem {
-  enum Operand { V, TA, TW };
-  std::int64_t n;
-  LoopNest<3> batch;
-  StridedMatrix<const T> v;
-  StridedMatrix<const T> ta;
-  StridedVector<Real<T>> tw;
+struct EigvalshJvpProblem : MatrixBatch<T, 3> {
+  MatrixOperand<const T> v, ta;
+  VectorOperand<Real<T>> tw;
 };
 
 template <class T>
-struct EighJvpProblem {
-  enum Operand { V, TA, TW, W, TV, Status };
-  std::int64_t n;
-  LoopNest<6> batch;
-  StridedMatrix<const T> v;
-  StridedMatrix<const T> ta;
-  StridedVector<Real<T>> tw;
-  StridedVector<const Real<T>> w;
-  StridedMatrix<T> tv;
+struct EighJvpProblem : MatrixBatch<T, 6> {
+  MatrixOperand<const T> v, ta;
+  VectorOperand<const Real<T>> w;
+  VectorOperand<Real<T>> tw;
+  MatrixOperand<T> tv;
+  StatusOperand status;
   /// As in EighGradProblem.
   Real<T> half_broadening;
-  /// May be null.
-  std::int32_t* status;
 };
-
-template <class C, class V, class TA, class TW, class W = TW, class... TV>
-constexpr bool require_eigh_jvp_call() {
-  if constexpr (require_eigh_call<C, V, TW, TV...>()) {
-    using T = Format<Value<V>>;
-    return require_format<T, TA>() && require_format<Real<T>, W>();
-  }
-  return false;
-}
 
 }  // namespace detail::inline GRADKERN_FLAGS
 
@@ -52,25 +31,10 @@ inline namespace GRADKERN_FLAGS {
 template <class C, Viewable V, Viewable TA, Viewable TW>
 void eigvalsh_jvp(C& context, const V& v, const TA& ta, TW&& tw) {
   using namespace detail;
-  if constexpr (require_eigh_jvp_call<C, V, TA, TW>()) {
-    using T = Format<Value<V>>;
-    constexpr const char* name = "eigvalsh_jvp";
-    const auto& vectors = as_view(v);
-    const auto& tangent = as_view(ta);
-    const auto& t_values = as_view(tw);
-    const Dims& shape = vectors.shape();
-    check_memory({{name, "v", vectors}, {name, "ta", tangent}}, {{name, "tw", t_values}});
-    check_shape(name, "tw", t_values.shape(), eigenvalue_shape(name, "v", shape));
-    check_shape(name, "ta", tangent.shape(), shape);
-    if (vectors.size() == 0) return;
-
-    const EigvalshJvpProblem<T> problem{
-        .n = shape[shape.size() - 1],
-        .batch = batch_loops(shape, {&vectors.strides(), &tangent.strides(), &t_values.strides()}),
-        .v = last_two_axes<const T>(vectors),
-        .ta = last_two_axes<const T>(tangent),
-        .tw = last_axis<Real<T>>(t_values)};
-    backend_traits<C>::run(context, problem);
+  if constexpr (require_matrix_call<C, V>()) {
+    EigvalshJvpProblem<Format<Value<V>>> problem;
+    run_on_matrices("eigvalsh_jvp", context, problem, operand("v", problem.v, as_view(v)),
+                    operand("ta", problem.ta, as_view(ta)), operand("tw", problem.tw, as_view(tw)));
   }
 }
 
@@ -80,40 +44,15 @@ template <class C, Viewable W, Viewable V, Viewable TA, Viewable TW, Viewable TV
 void eigh_jvp(C& context, const W& w, const V& v, const TA& ta, TW&& tw, TV&& tv,
               const EighGradOptions& options = {}) {
   using namespace detail;
-  if constexpr (require_eigh_jvp_call<C, V, TA, TW, W, TV>()) {
+  if constexpr (require_matrix_call<C, V>()) {
     using T = Format<Value<V>>;
     constexpr const char* name = "eigh_jvp";
-    const auto& values = as_view(w);
-    const auto& vectors = as_view(v);
-    const auto& tangent = as_view(ta);
-    const auto& t_values = as_view(tw);
-    const auto& t_vectors = as_view(tv);
-    const Dims& shape = vectors.shape();
-    const Dims w_shape = eigenvalue_shape(name, "v", shape);
-    check_memory({{name, "w", values}, {name, "v", vectors}, {name, "ta", tangent}},
-                 {{name, "tw", t_values},
-                  {name, "tv", t_vectors},
-                  status_footprint(name, options.status, shape)});
-    check_shape(name, "w", values.shape(), w_shape);
-    check_shape(name, "ta", tangent.shape(), shape);
-    check_shape(name, "tw", t_values.shape(), w_shape);
-    check_shape(name, "tv", t_vectors.shape(), shape);
-    const auto half_broadening = checked_half_broadening<Real<T>>(name, options.broadening);
-    if (vectors.size() == 0) return report_empty_matrices(context, options.status);
-
-    const EighJvpProblem<T> problem{
-        .n = shape[shape.size() - 1],
-        .batch = batch_loops(
-            shape, {&vectors.strides(), &tangent.strides(), &t_values.strides(), &values.strides(),
-                    &t_vectors.strides(), strides_of(options.status)}),
-        .v = last_two_axes<const T>(vectors),
-        .ta = last_two_axes<const T>(tangent),
-        .tw = last_axis<Real<T>>(t_values),
-        .w = last_axis<const Real<T>>(values),
-        .tv = last_two_axes<T>(t_vectors),
-        .half_broadening = half_broadening,
-        .status = data_of(options.status)};
-    backend_traits<C>::run(context, problem);
+    EighJvpProblem<T> problem;
+    problem.half_broadening = checked_half_broadening<Real<T>>(name, options.broadening);
+    run_on_matrices(name, context, problem, operand("v", problem.v, as_view(v)),
+                    operand("w", problem.w, as_view(w)), operand("ta", problem.ta, as_view(ta)),
+                    operand("tw", problem.tw, as_view(tw)), operand("tv", problem.tv, as_view(tv)),
+                    operand("status", problem.status, options.status));
   }
 }
 

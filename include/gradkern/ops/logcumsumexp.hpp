@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "gradkern/core/checks.hpp"
 #include "gradkern/core/loop_nest.hpp"
 #include "gradkern/core/macros.hpp"
 #include "gradkern/core/tensor.hpp"
-#include "gradkern/ops/signature.hpp"
+#include "gradkern/ops/operands.hpp"
 
 namespace gradkern {
 
@@ -24,7 +23,8 @@ struct LogcumsumexpOptions {
 namespace detail::inline GRADKERN_FLAGS {
 
 /// Independent rows, each scanned along `steps`. A reverse scan starts at the last element and has
-/// negated strides, so kernels know only one direction.
+/// negated strides, so kernels know only one direction. The strides are in the order of the call's
+/// arguments.
 template <int Operands>
 struct ScanLayout {
   LoopNest<Operands> rows;
@@ -34,7 +34,6 @@ struct ScanLayout {
 
 template <class T>
 struct LogcumsumexpProblem : ScanLayout<2> {
-  enum Operand { X, Y };
   const T* x;
   T* y;
   bool exclusive;
@@ -42,7 +41,6 @@ struct LogcumsumexpProblem : ScanLayout<2> {
 
 template <class T>
 struct LogcumsumexpGradProblem : ScanLayout<3> {
-  enum Operand { X, DY, DX };
   const T* x;
   const T* dy;
   T* dx;
@@ -51,7 +49,6 @@ struct LogcumsumexpGradProblem : ScanLayout<3> {
 
 template <class T>
 struct LogcumsumexpJvpProblem : ScanLayout<3> {
-  enum Operand { X, TX, TY };
   const T* x;
   const T* tx;
   T* ty;
@@ -70,15 +67,31 @@ inline int scan_axis(const char* operation, const Dims& shape, const Logcumsumex
   return checked_axis(operation, "axis", options.axis, std::max(shape.size(), 1));
 }
 
-/// The strides of y, dy or ty along x's axes: those of a flattened scan may be 1-D.
-template <class T>
-Dims strides_along_x(const char* operation, const char* name, const TensorView<T>& y,
+/// An operand with y's shape, which is x's or, in a flattened scan, may be 1-D.
+template <class Member, class T>
+struct ShapedLikeY : Operand<Member, T> {};
+
+template <class Member, class T>
+ShapedLikeY<Member, T> like_y(const Operand<Member, T>& declared) {
+  return {declared};
+}
+
+template <class Member, class T>
+Dims strides_along_x(const char* operation, const Operand<Member, T>& operand, const Dims& x_shape,
+                     bool /*flatten*/) {
+  check_shape(operation, operand.name, operand.view->shape(), x_shape);
+  return operand.view->strides();
+}
+
+template <class Member, class T>
+Dims strides_along_x(const char* operation, const ShapedLikeY<Member, T>& operand,
                      const Dims& x_shape, bool flatten) {
-  if (!flatten) check_shape(operation, name, y.shape(), x_shape);
+  const TensorView<T>& y = *operand.view;
+  if (!flatten) check_shape(operation, operand.name, y.shape(), x_shape);
   if (y.shape() == x_shape) return y.strides();
   const Dims flat{element_count(x_shape)};
   if (y.shape() != flat) {
-    fail(operation, name, " has shape ", y.shape(), ", expected ", flat, " or ", x_shape);
+    fail(operation, operand.name, " has shape ", y.shape(), ", expected ", flat, " or ", x_shape);
   }
   return row_major_strides(x_shape, y.strides()[0]);
 }
@@ -86,7 +99,7 @@ Dims strides_along_x(const char* operation, const char* name, const TensorView<T
 /// Fills in `layout`, and returns where the first row starts in each tensor.
 template <int Operands>
 Offsets<Operands> plan_scan(ScanLayout<Operands>& layout, const Dims& shape,
-                            const Dims* const (&strides)[std::size_t{Operands}], int axis,
+                            const Dims (&strides)[std::size_t{Operands}], int axis,
                             const LogcumsumexpOptions& options) {
   Offsets<Operands> start{};
   for (int dim = shape.size() - 1; dim >= 0; --dim) {
@@ -94,7 +107,7 @@ Offsets<Operands> plan_scan(ScanLayout<Operands>& layout, const Dims& shape,
     const bool scanned = options.flatten || dim == axis;
     Loop<Operands> loop{shape[dim], {}};
     for (int operand = 0; operand < Operands; ++operand) {
-      const std::int64_t stride = (*strides[operand])[dim];
+      const std::int64_t stride = strides[operand][dim];
       const bool backwards = scanned && options.reverse;
       if (backwards) start[operand] += (shape[dim] - 1) * stride;
       loop.stride[operand] = backwards ? -stride : stride;
@@ -103,6 +116,24 @@ Offsets<Operands> plan_scan(ScanLayout<Operands>& layout, const Dims& shape,
   }
   layout.rows.sort_by_stride(0);
   return start;
+}
+
+/// Checks the operands, completes the problem from them, and runs it.
+template <class C, class Problem, class X, class... Others>
+void run_scan(const char* operation, C& context, Problem& problem,
+              const LogcumsumexpOptions& options, const X& x, const Others&... others) {
+  bind_operands(operation, x, others...);
+  const Dims& shape = x.view->shape();
+  const int axis = scan_axis(operation, shape, options);
+  const Dims strides[] = {x.view->strides(),
+                          strides_along_x(operation, others, shape, options.flatten)...};
+  if (x.view->size() == 0) return;
+
+  const auto start = plan_scan(problem, shape, strides, axis, options);
+  int place = 0;
+  ((x.member += start[place]), ..., (others.member += start[++place]));
+  problem.exclusive = options.exclusive;
+  backend_traits<C>::run(context, problem);
 }
 
 }  // namespace detail::inline GRADKERN_FLAGS
@@ -121,20 +152,9 @@ template <class C, Viewable X, Viewable Y>
 void logcumsumexp(C& context, const X& x, Y&& y, const LogcumsumexpOptions& options = {}) {
   using namespace detail;
   if constexpr (require_uniform_call<C, Y, X>() && require_scan_element<Value<X>>()) {
-    constexpr const char* name = "logcumsumexp";
-    const auto& in = as_view(x);
-    const auto& out = as_view(y);
-    check_memory({{name, "x", in}}, {{name, "y", out}});
-    const int axis = scan_axis(name, in.shape(), options);
-    const Dims y_strides = strides_along_x(name, "y", out, in.shape(), options.flatten);
-    if (in.size() == 0) return;
-
     LogcumsumexpProblem<Format<Value<X>>> problem;
-    const auto start = plan_scan(problem, in.shape(), {&in.strides(), &y_strides}, axis, options);
-    problem.x = as_format(in.data()) + start[0];
-    problem.y = as_format(out.data()) + start[1];
-    problem.exclusive = options.exclusive;
-    backend_traits<C>::run(context, problem);
+    run_scan("logcumsumexp", context, problem, options, operand("x", problem.x, as_view(x)),
+             like_y(operand("y", problem.y, as_view(y))));
   }
 }
 
@@ -153,24 +173,10 @@ void logcumsumexp_grad(C& context, const X& x, const DY& dy, DX&& dx,
                        const LogcumsumexpOptions& options = {}) {
   using namespace detail;
   if constexpr (require_uniform_call<C, DX, X, DY>() && require_scan_element<Value<X>>()) {
-    constexpr const char* name = "logcumsumexp_grad";
-    const auto& in = as_view(x);
-    const auto& upstream = as_view(dy);
-    const auto& out = as_view(dx);
-    check_memory({{name, "x", in}, {name, "dy", upstream}}, {{name, "dx", out}});
-    const int axis = scan_axis(name, in.shape(), options);
-    const Dims dy_strides = strides_along_x(name, "dy", upstream, in.shape(), options.flatten);
-    check_shape(name, "dx", out.shape(), in.shape());
-    if (in.size() == 0) return;
-
     LogcumsumexpGradProblem<Format<Value<X>>> problem;
-    const auto start =
-        plan_scan(problem, in.shape(), {&in.strides(), &dy_strides, &out.strides()}, axis, options);
-    problem.x = as_format(in.data()) + start[0];
-    problem.dy = as_format(upstream.data()) + start[1];
-    problem.dx = as_format(out.data()) + start[2];
-    problem.exclusive = options.exclusive;
-    backend_traits<C>::run(context, problem);
+    run_scan("logcumsumexp_grad", context, problem, options, operand("x", problem.x, as_view(x)),
+             like_y(operand("dy", problem.dy, as_view(dy))),
+             operand("dx", problem.dx, as_view(dx)));
   }
 }
 
@@ -182,24 +188,10 @@ void logcumsumexp_jvp(C& context, const X& x, const TX& tx, TY&& ty,
                       const LogcumsumexpOptions& options = {}) {
   using namespace detail;
   if constexpr (require_uniform_call<C, TY, X, TX>() && require_scan_element<Value<X>>()) {
-    constexpr const char* name = "logcumsumexp_jvp";
-    const auto& in = as_view(x);
-    const auto& tangent = as_view(tx);
-    const auto& out = as_view(ty);
-    check_memory({{name, "x", in}, {name, "tx", tangent}}, {{name, "ty", out}});
-    const int axis = scan_axis(name, in.shape(), options);
-    check_shape(name, "tx", tangent.shape(), in.shape());
-    const Dims ty_strides = strides_along_x(name, "ty", out, in.shape(), options.flatten);
-    if (in.size() == 0) return;
-
     LogcumsumexpJvpProblem<Format<Value<X>>> problem;
-    const auto start = plan_scan(problem, in.shape(),
-                                 {&in.strides(), &tangent.strides(), &ty_strides}, axis, options);
-    problem.x = as_format(in.data()) + start[0];
-    problem.tx = as_format(tangent.data()) + start[1];
-    problem.ty = as_format(out.data()) + start[2];
-    problem.exclusive = options.exclusive;
-    backend_traits<C>::run(context, problem);
+    run_scan("logcumsumexp_jvp", context, problem, options, operand("x", problem.x, as_view(x)),
+             operand("tx", problem.tx, as_view(tx)),
+             like_y(operand("ty", problem.ty, as_view(ty))));
   }
 }
 

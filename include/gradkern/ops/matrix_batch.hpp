@@ -1,14 +1,14 @@
 #pragma once
 
-#include <cstddef>
+#include <concepts>
 #include <cstdint>
 #include <optional>
+#include <type_traits>
 
-#include "gradkern/core/checks.hpp"
 #include "gradkern/core/loop_nest.hpp"
 #include "gradkern/core/macros.hpp"
 #include "gradkern/ops/diagonal.hpp"
-#include "gradkern/ops/signature.hpp"
+#include "gradkern/ops/operands.hpp"
 
 namespace gradkern {
 
@@ -56,23 +56,58 @@ struct StridedMatrix {
   }
 };
 
-template <class Target, class T>
-StridedVector<Target> last_axis(const TensorView<T>& view) {
-  return {as_format(view.data()), view.strides()[view.rank() - 1]};
+/// Where one matrix's status goes. The data is null if the caller doesn't want it.
+struct StatusCode {
+  std::int32_t* data;
+
+  GRADKERN_HOST_DEVICE StatusCode at(std::int64_t offset) const { return {data + offset}; }
+  GRADKERN_HOST_DEVICE void set(std::int32_t code) const {
+    if (data != nullptr) *data = code;
+  }
+};
+
+/// Bad input outranks the `failure` that is particular to an operation.
+GRADKERN_HOST_DEVICE std::int32_t status_of(bool finite, bool failed, std::int32_t failure) {
+  if (!finite) return status::non_finite_input;
+  return failed ? failure : status::ok;
 }
 
-template <class Target, class T>
-StridedMatrix<Target> last_two_axes(const TensorView<T>& view) {
-  return {as_format(view.data()), view.strides()[view.rank() - 2], view.strides()[view.rank() - 1]};
-}
+/// The first member of a batch, and the place of its strides in the batch's loops. An operand that
+/// was left out has null data and strides of 0.
+template <class Item>
+struct Batched : Item {
+  int place;
+};
 
 template <class T>
-constexpr bool require_matrix_element() {
-  constexpr bool supported = OneOf<Format<T>, float, double> || ComplexFormat<Format<T>>;
+using MatrixOperand = Batched<StridedMatrix<T>>;
+template <class T>
+using VectorOperand = Batched<StridedVector<T>>;
+using StatusOperand = Batched<StatusCode>;
+
+/// What every problem on n x n matrices of `T` has. n is at least 1.
+template <class T, int Operands>
+struct MatrixBatch {
+  using Element = T;
+  static constexpr int operands = Operands;
+  std::int64_t n;
+  LoopNest<Operands> batch;
+
+  /// The matrix, vector or status that `operand` has for member `index` of the batch.
+  template <class Item>
+  GRADKERN_HOST_DEVICE Item member(const Batched<Item>& operand, std::int64_t index) const {
+    return operand.at(batch.offset(index, operand.place));
+  }
+};
+
+template <class C, class Matrices>
+constexpr bool require_matrix_call() {
+  using T = Format<Value<Matrices>>;
+  constexpr bool supported = OneOf<T, float, double> || ComplexFormat<T>;
   static_assert(supported,
                 "gradkern: eigh, eigvalsh, matrix_function and their derivatives take float, "
                 "double, or std::complex of either");
-  return supported;
+  return supported && require_context<C>();
 }
 
 /// Checks that `shape` is [..., n, n], and returns [..., n].
@@ -84,68 +119,88 @@ inline Dims eigenvalue_shape(const char* operation, const char* name, const Dims
   return shape.first(rank - 1);
 }
 
-/// Checks the shape of an optional status against that of the matrices.
-inline Footprint status_footprint(const char* operation, const StatusView& codes,
-                                  const Dims& matrices) {
-  if (!codes) return {};
-  check_shape(operation, "status", codes->shape(), matrices.first(matrices.size() - 2));
-  return {operation, "status", *codes};
-}
-
-/// The loops over all but the last two axes of `matrices`. An absent operand has null strides.
-template <std::size_t Operands>
-auto batch_loops(const Dims& matrices, const Dims* const (&strides)[Operands]) {
-  constexpr int operands = Operands;
-  LoopNest<operands> batch;
-  for (int axis = matrices.size() - 3; axis >= 0; --axis) {
-    Loop<operands> loop{matrices[axis], {}};
-    for (int operand = 0; operand < operands; ++operand) {
-      if (strides[operand] != nullptr) loop.stride[operand] = (*strides[operand])[axis];
-    }
-    batch.wrap(loop);
-  }
-  batch.sort_by_stride(0);
-  return batch;
-}
-
-/// A power of two by which the partial sums of V^H X V or V X V^H can exceed the largest entry of X
-/// or of the result.
-template <class R>
-GRADKERN_HOST_DEVICE R product_headroom(int n) {
-  R headroom = 4;
-  for (int rest = n - 1; rest > 0; rest /= 2) headroom *= 2;
-  return headroom;
-}
-
-/// Bad input outranks the `failure` that is particular to an operation.
-GRADKERN_HOST_DEVICE std::int32_t status_of(bool finite, bool failed, std::int32_t failure) {
-  if (!finite) return status::non_finite_input;
-  return failed ? failure : status::ok;
-}
-
-inline std::int32_t* data_of(const StatusView& codes) { return codes ? codes->data() : nullptr; }
-
-inline const Dims* strides_of(const StatusView& codes) {
-  return codes ? &codes->strides() : nullptr;
-}
-
 /// Matrices of order 0 leave nothing to write but `status::ok`. That is all-zero bytes, which the
 /// gradient of an empty diagonal writes. A back end with a shorter way can overload for this.
 struct EmptyMatricesProblem : DiagonalGradProblem<WordOf<std::int32_t>> {};
 
 template <class C>
-void report_empty_matrices(C& context, const StatusView& codes) {
-  if (!codes || codes->size() == 0) return;
-  using Word = WordOf<std::int32_t>;
+void report_empty_matrices(C& context, const Operand<StatusOperand, std::int32_t>& status) {
+  const TensorView<std::int32_t>* codes = status.view;
+  if (codes == nullptr || codes->size() == 0) return;
   EmptyMatricesProblem problem{};
-  problem.dx = reinterpret_cast<Word*>(codes->data());
+  problem.dx = reinterpret_cast<WordOf<std::int32_t>*>(codes->data());
   problem.rows = problem.columns = {1, {1}};
   problem.diagonal = {.first_row = 0, .first_column = 1, .length = 0};
   for (int axis = codes->rank() - 1; axis >= 0; --axis) {
-    problem.batch.wrap({codes->shape()[axis], {codes->strides()[axis], 0}});
+    problem.batch.wrap(
+        loop_of(codes->shape()[axis], {problem.DX, codes->strides()[axis]}, {problem.DY, 0}));
   }
   problem.batch.sort_by_stride(problem.DX);
   backend_traits<C>::run(context, problem);
+}
+
+/// The other outputs are empty.
+void report_empty_matrices(auto& /*context*/, const auto& /*operand*/) {}
+
+inline Operand<StatusOperand, std::int32_t> operand(const char* name, StatusOperand& member,
+                                                    const StatusView& codes) {
+  return {name, member, codes ? &*codes : nullptr};
+}
+
+/// Checks an operand's shape against that of the matrices, and copies the strides of its own axes.
+template <class Item, class T>
+void bind_last_axes(const char* operation, const Operand<Batched<Item>, T>& operand,
+                    const Dims& matrices) {
+  constexpr int axes = requires { &Item::row_stride; } ? 2 : requires { &Item::stride; } ? 1 : 0;
+  const int batch_rank = matrices.size() - 2;
+  if (operand.view) {
+    check_shape(operation, operand.name, operand.view->shape(), matrices.first(batch_rank + axes));
+  }
+  const auto stride = [&](int axis) { return operand.view ? operand.view->strides()[axis] : 0; };
+  if constexpr (axes == 1) operand.member.stride = stride(batch_rank);
+  if constexpr (axes == 2) {
+    operand.member.row_stride = stride(batch_rank);
+    operand.member.column_stride = stride(batch_rank + 1);
+  }
+}
+
+/// Checks the operands and fills in the problem from them. The first sets the shape and the order
+/// of the batch. Returns whether there is anything to compute.
+template <class C, class Problem, class... Member, class... T>
+bool bind_matrices(const char* operation, C& context, Problem& problem,
+                   const Operand<Member, T>&... operands) {
+  static_assert(sizeof...(operands) == Problem::operands);
+  constexpr bool writable = (!(Operand<Member, T>::is_output && std::is_const_v<T>) && ...);
+  constexpr bool formats_agree =
+      (std::same_as<const Format<T>, const typename Operand<Member, T>::Target> && ...);
+  if constexpr (require_arguments<writable, formats_agree>()) {
+    const auto& first = [](const auto& head, const auto&...) -> auto& { return head; }(operands...);
+    const Dims& shape = first.view->shape();
+    eigenvalue_shape(operation, first.name, shape);
+    bind_operands(operation, operands...);
+    (bind_last_axes(operation, operands, shape), ...);
+    if (first.view->size() == 0) {
+      (report_empty_matrices(context, operands), ...);
+      return false;
+    }
+
+    int place = 0;
+    ((operands.member.place = place++), ...);
+    problem.n = shape[shape.size() - 1];
+    for (int axis = shape.size() - 3; axis >= 0; --axis) {
+      problem.batch.wrap({shape[axis], {(operands.view ? operands.view->strides()[axis] : 0)...}});
+    }
+    problem.batch.sort_by_stride(first.member.place);
+  }
+  return true;
+}
+
+/// `bind_matrices`, and then the back end.
+template <class C, class Problem>
+void run_on_matrices(const char* operation, C& context, Problem& problem, const auto&... operands) {
+  if (bind_matrices(operation, context, problem, operands...)) {
+    backend_traits<C>::run(context, problem);
+  }
 }
 
 }  // namespace detail::inline GRADKERN_FLAGS

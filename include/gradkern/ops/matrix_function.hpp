@@ -1,8 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <type_traits>
-
 #include "gradkern/core/macros.hpp"
 #include "gradkern/ops/eigh.hpp"
 #include "gradkern/ops/eigh_grad.hpp"
@@ -16,75 +13,47 @@ struct MatrixFunctionGradOptions {
 
 namespace detail::inline GRADKERN_FLAGS {
 
-/// `a` and `conjugate` are as in EighProblem. `w`, `v` and `status` may be null.
+/// `a` and `conjugate` are as in EighProblem. `w` and `v` may both be null.
 template <class T, class F>
-struct MatrixFunctionProblem {
-  enum Operand { A, Out, W, V, Status };
-  std::int64_t n;
-  LoopNest<5> batch;
-  StridedMatrix<const T> a;
+struct MatrixFunctionProblem : MatrixBatch<T, 5> {
+  explicit MatrixFunctionProblem(const F& function) : f(function) {}
+
+  MatrixOperand<const T> a;
+  MatrixOperand<T> out, v;
+  VectorOperand<Real<T>> w;
+  StatusOperand status;
   bool conjugate;
-  StridedMatrix<T> out;
-  StridedVector<Real<T>> w;
-  StridedMatrix<T> v;
-  std::int32_t* status;
   F f;
 };
 
 template <class T, class F>
-struct MatrixFunctionGradProblem {
-  enum Operand { V, DOut, DA, W, Status };
-  std::int64_t n;
-  LoopNest<5> batch;
-  StridedMatrix<const T> v;
-  StridedMatrix<const T> dout;
-  StridedMatrix<T> da;
-  StridedVector<const Real<T>> w;
-  /// May be null.
-  std::int32_t* status;
+struct MatrixFunctionGradProblem : MatrixBatch<T, 5> {
+  explicit MatrixFunctionGradProblem(const F& function) : f(function) {}
+
+  MatrixOperand<const T> v, dout;
+  VectorOperand<const Real<T>> w;
+  MatrixOperand<T> da;
+  StatusOperand status;
   F f;
 };
 
-template <class C, class F, class A, class Out, class W = TensorView<Real<Format<Value<A>>>>,
-          class V = Out>
+template <class C, class A, class F>
 constexpr bool require_matrix_function_call() {
-  if constexpr (require_eigh_call<C, A, W, Out, V>()) {
+  if constexpr (require_matrix_call<C, A>()) {
     return require_scalar_function<Real<Format<Value<A>>>, F>();
   }
   return false;
 }
 
-/// `w` and `v` are both null if the caller doesn't want them.
-template <class C, class F, class A, class Out, class W = Real<Format<A>>, class V = Out>
-void apply_function(C& context, const F& f, const EighOptions& options, const TensorView<A>& a,
-                    const TensorView<Out>& out, const TensorView<W>* w = nullptr,
-                    const TensorView<V>* v = nullptr) {
-  using T = Format<A>;
+template <class C, class A, class F>
+void apply_function(C& context, const TensorView<A>& a, const auto& out, const auto& w,
+                    const auto& v, const F& f, const EighOptions& options) {
   constexpr const char* name = "matrix_function";
-  const Dims w_shape = eigenvalue_shape(name, "a", a.shape());
-  check_memory({{name, "a", a}}, {{name, "out", out},
-                                  w ? Footprint{name, "w", *w} : Footprint{},
-                                  v ? Footprint{name, "v", *v} : Footprint{},
-                                  status_footprint(name, options.status, a.shape())});
-  check_shape(name, "out", out.shape(), a.shape());
-  if (w) check_shape(name, "w", w->shape(), w_shape);
-  if (v) check_shape(name, "v", v->shape(), a.shape());
-  const bool upper = reads_upper(name, options.uplo);
-  const auto function = checked_function<Real<T>>(name, f);
-  if (a.size() == 0) return report_empty_matrices(context, options.status);
-
-  const MatrixFunctionProblem<T, std::remove_const_t<decltype(function)>> problem{
-      .n = a.shape()[a.rank() - 1],
-      .batch = batch_loops(a.shape(), {&a.strides(), &out.strides(), w ? &w->strides() : nullptr,
-                                       v ? &v->strides() : nullptr, strides_of(options.status)}),
-      .a = as_lower_triangle<T>(a, upper),
-      .conjugate = upper,
-      .out = last_two_axes<T>(out),
-      .w = w ? last_axis<Real<T>>(*w) : StridedVector<Real<T>>{},
-      .v = v ? last_two_axes<T>(*v) : StridedMatrix<T>{},
-      .status = data_of(options.status),
-      .f = function};
-  backend_traits<C>::run(context, problem);
+  auto function = checked_function<Real<Format<A>>>(name, f);
+  MatrixFunctionProblem<Format<A>, decltype(function)> problem(function);
+  run_on_triangles(name, context, problem, options.uplo, operand("a", problem.a, a),
+                   operand("out", problem.out, out), operand("w", problem.w, w),
+                   operand("v", problem.v, v), operand("status", problem.status, options.status));
 }
 
 }  // namespace detail::inline GRADKERN_FLAGS
@@ -102,8 +71,10 @@ inline Dims matrix_function_shape(const Dims& shape, const EighOptions& /*option
 template <class C, Viewable A, Viewable Out, class F>
 void matrix_function(C& context, const A& a, Out&& out, const F& f,
                      const EighOptions& options = {}) {
-  if constexpr (detail::require_matrix_function_call<C, F, A, Out>()) {
-    detail::apply_function(context, f, options, as_view(a), as_view(out));
+  using namespace detail;
+  if constexpr (require_matrix_function_call<C, A, F>()) {
+    using T = Format<Value<A>>;
+    apply_function(context, as_view(a), as_view(out), left_out<Real<T>>, left_out<T>, f, options);
   }
 }
 
@@ -111,10 +82,8 @@ void matrix_function(C& context, const A& a, Out&& out, const F& f,
 template <class C, Viewable A, Viewable Out, Viewable W, Viewable V, class F>
 void matrix_function(C& context, const A& a, Out&& out, W&& w, V&& v, const F& f,
                      const EighOptions& options = {}) {
-  if constexpr (detail::require_matrix_function_call<C, F, A, Out, W, V>()) {
-    const auto& values = as_view(w);
-    const auto& vectors = as_view(v);
-    detail::apply_function(context, f, options, as_view(a), as_view(out), &values, &vectors);
+  if constexpr (detail::require_matrix_function_call<C, A, F>()) {
+    detail::apply_function(context, as_view(a), as_view(out), as_view(w), as_view(v), f, options);
   }
 }
 
@@ -135,35 +104,15 @@ template <class C, Viewable W, Viewable V, Viewable DOut, Viewable DA, class F>
 void matrix_function_grad(C& context, const W& w, const V& v, const DOut& dout, DA&& da, const F& f,
                           const MatrixFunctionGradOptions& options = {}) {
   using namespace detail;
-  using T = Format<Value<V>>;
-  if constexpr (require_eigh_grad_call<C, DA, V, W, W, DOut>() &&
-                require_scalar_function<Real<T>, F>()) {
+  if constexpr (require_matrix_function_call<C, V, F>()) {
+    using T = Format<Value<V>>;
     constexpr const char* name = "matrix_function_grad";
-    const auto& values = as_view(w);
-    const auto& vectors = as_view(v);
-    const auto& upstream = as_view(dout);
-    const auto& out = as_view(da);
-    const Dims& shape = vectors.shape();
-    const Dims w_shape = eigenvalue_shape(name, "v", shape);
-    check_memory({{name, "w", values}, {name, "v", vectors}, {name, "dout", upstream}},
-                 {{name, "da", out}, status_footprint(name, options.status, shape)});
-    check_shape(name, "w", values.shape(), w_shape);
-    check_shape(name, "dout", upstream.shape(), shape);
-    check_shape(name, "da", out.shape(), shape);
-    const auto function = checked_function<Real<T>>(name, f);
-    if (out.size() == 0) return report_empty_matrices(context, options.status);
-
-    const MatrixFunctionGradProblem<T, std::remove_const_t<decltype(function)>> problem{
-        .n = shape[shape.size() - 1],
-        .batch = batch_loops(shape, {&vectors.strides(), &upstream.strides(), &out.strides(),
-                                     &values.strides(), strides_of(options.status)}),
-        .v = last_two_axes<const T>(vectors),
-        .dout = last_two_axes<const T>(upstream),
-        .da = last_two_axes<T>(out),
-        .w = last_axis<const Real<T>>(values),
-        .status = data_of(options.status),
-        .f = function};
-    backend_traits<C>::run(context, problem);
+    auto function = checked_function<Real<T>>(name, f);
+    MatrixFunctionGradProblem<T, decltype(function)> problem(function);
+    run_on_matrices(
+        name, context, problem, operand("v", problem.v, as_view(v)),
+        operand("w", problem.w, as_view(w)), operand("dout", problem.dout, as_view(dout)),
+        operand("da", problem.da, as_view(da)), operand("status", problem.status, options.status));
   }
 }
 

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "gradkern/core/checks.hpp"
 #include "gradkern/core/loop_nest.hpp"
 #include "gradkern/core/macros.hpp"
 #include "gradkern/core/tensor.hpp"
-#include "gradkern/ops/signature.hpp"
+#include "gradkern/ops/operands.hpp"
 
 namespace gradkern {
 
@@ -74,14 +73,14 @@ class MeanAxes {
     return shape;
   }
 
-  /// Calls `visit(loop over x and y, averaged)` for each axis, the last first.
+  /// Calls `visit(extent, x's stride, y's stride, averaged)` for each axis, the last first.
   template <class Visit>
   void for_each_loop(const Dims& x_strides, const Dims& y_strides, Visit visit) const {
     int y_axis = y_strides.size();
     for (int axis = x_shape_.size() - 1; axis >= 0; --axis) {
       const bool averaged = contains(axis);
       if (!averaged || keepdim_) --y_axis;
-      visit(Loop<2>{x_shape_[axis], {x_strides[axis], averaged ? 0 : y_strides[y_axis]}}, averaged);
+      visit(x_shape_[axis], x_strides[axis], averaged ? 0 : y_strides[y_axis], averaged);
     }
   }
 
@@ -110,25 +109,20 @@ void mean(C& context, const X& x, Y&& y, const MeanOptions& options = {}) {
     constexpr const char* name = "mean";
     const auto& in = as_view(x);
     const auto& out = as_view(y);
-    check_memory({{name, "x", in}}, {{name, "y", out}});
+    MeanProblem<Format<Value<X>>> problem;
+    bind_operands(name, operand("x", problem.x, in), operand("y", problem.y, out));
     const MeanAxes axes(name, in.shape(), options);
     check_shape(name, "y", out.shape(), axes.y_shape());
     if (out.size() == 0) return;
 
-    MeanProblem<Format<Value<X>>> problem;
-    problem.x = as_format(in.data());
-    problem.y = as_format(out.data());
-    axes.for_each_loop(in.strides(), out.strides(),
-                       [&, empty = in.size() == 0](Loop<2> loop, bool averaged) {
-                         if (empty)
-                           loop.stride[0] = 0;  // nothing has checked the strides of an empty x
-                         if (averaged) {
-                           problem.reduced.wrap({loop.extent, {loop.stride[0]}});
-                         } else {
-                           problem.kept.wrap(loop);
-                         }
-                       });
-    problem.kept.sort_by_stride(0);
+    const bool empty = in.size() == 0;
+    axes.for_each_loop(
+        in.strides(), out.strides(), [&](auto extent, auto x_stride, auto y_stride, bool averaged) {
+          if (empty) x_stride = 0;  // nothing has checked the strides of an empty x
+          if (averaged) return problem.reduced.wrap({extent, {x_stride}});
+          problem.kept.wrap(loop_of(extent, {problem.X, x_stride}, {problem.Y, y_stride}));
+        });
+    problem.kept.sort_by_stride(problem.X);
     problem.reduced.sort_by_stride(0);
     backend_traits<C>::run(context, problem);
   }
@@ -149,20 +143,20 @@ void mean_grad(C& context, const DY& dy, DX&& dx, const MeanOptions& options = {
     constexpr const char* name = "mean_grad";
     const auto& in = as_view(dy);
     const auto& out = as_view(dx);
-    check_memory({{name, "dy", in}}, {{name, "dx", out}});
+    MeanGradProblem<Format<Value<DY>>> problem;
+    bind_operands(name, operand("dy", problem.dy, in), operand("dx", problem.dx, out));
     const MeanAxes axes(name, out.shape(), options);
     check_shape(name, "dy", in.shape(), axes.y_shape());
     if (out.size() == 0) return;
 
-    MeanGradProblem<Format<Value<DY>>> problem;
-    problem.dy = as_format(in.data());
-    problem.dx = as_format(out.data());
     problem.count = 1;
-    axes.for_each_loop(out.strides(), in.strides(), [&](const Loop<2>& loop, bool averaged) {
-      problem.elements.wrap(loop);
-      if (averaged) problem.count *= loop.extent;
-    });
-    problem.elements.sort_by_stride(0);
+    axes.for_each_loop(
+        out.strides(), in.strides(),
+        [&](auto extent, auto dx_stride, auto dy_stride, bool averaged) {
+          problem.elements.wrap(loop_of(extent, {problem.DX, dx_stride}, {problem.DY, dy_stride}));
+          if (averaged) problem.count *= extent;
+        });
+    problem.elements.sort_by_stride(problem.DX);
     backend_traits<C>::run(context, problem);
   }
 }

@@ -4,9 +4,8 @@
 
 #include "gradkern/backends/cpu/diagonal/diagonal.hpp"
 #include "gradkern/backends/cpu/diagonal/diagonal_grad.hpp"
+#include "gradkern/backends/cpu/linalg/derivatives.hpp"
 #include "gradkern/backends/cpu/linalg/eigh.hpp"
-#include "gradkern/backends/cpu/linalg/eigh_grad.hpp"
-#include "gradkern/backends/cpu/linalg/eigh_jvp.hpp"
 #include "gradkern/backends/cpu/linalg/matrix_function.hpp"
 #include "gradkern/backends/cpu/mean/mean.hpp"
 #include "gradkern/backends/cpu/mean/mean_grad.hpp"

@@ -11,7 +11,7 @@
 
 #include "gradkern/backends/cuda/data_type.cuh"
 #include "gradkern/backends/cuda/runtime.cuh"
-#include "gradkern/backends/device/linalg/eigenbasis/product.hpp"
+#include "gradkern/backends/device/linalg/matrix/product.hpp"
 
 namespace gradkern::detail::cuda {
 

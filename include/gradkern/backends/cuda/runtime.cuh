@@ -23,7 +23,7 @@ struct Warp {
   GRADKERN_DEVICE void sub_group_barrier() const { __syncwarp(); }
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-  /// On the tensor cores, which do IEEE double arithmetic. eigenbasis/panel.hpp has the layout.
+  /// On the tensor cores, which do IEEE double arithmetic. matrix/panel.hpp has the layout.
   GRADKERN_DEVICE void multiply_16x8x4(double (&c)[4], double a_top, double a_bottom,
                                        double b) const {
 #if __CUDA_ARCH__ >= 900

@@ -12,8 +12,10 @@
 #include <utility>
 #include <vector>
 
+#include "gradkern/algorithms/slices.hpp"
 #include "gradkern/backends/cuda/data_type.cuh"
 #include "gradkern/backends/cuda/runtime.cuh"
+#include "gradkern/backends/device/linalg/tuning.hpp"
 
 namespace gradkern::detail::cuda {
 
@@ -25,15 +27,13 @@ inline void check(cusolverStatus_t status, const char* call) {
 
 class Solver {
  public:
-  /// In one call. cuSOLVER's workspace is about seven times the matrices' own bytes, and its
-  /// limits (2^31 entries, some 32,000 matrices) are far above this.
+  /// In one call. cuSOLVER's workspace is about seven times the matrices' own bytes, and a slice is
+  /// far under its limit of 2^31 entries.
   template <class T>
   static std::int64_t most_matrices(int n, std::int64_t count) {
-    // For large matrices, the batched algorithm starts at the cost of several single ones.
-    if (n > (sizeof(T) == 4 ? 256 : 128) && count <= 6) return 1;
-    constexpr std::int64_t batch_bytes = std::int64_t{128} << 20;
-    return std::clamp<std::int64_t>(batch_bytes / (std::int64_t{sizeof(T)} * n * n), 1,
-                                    std::min<std::int64_t>(count, 4096));
+    using namespace device::tuning;
+    if (cusolver_takes_one_by_one<T>(n, count)) return 1;
+    return matrices_within<T>(slice_bytes, n, std::min(count, most_matrices_for_cusolver));
   }
 
   template <class T>

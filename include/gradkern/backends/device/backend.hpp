@@ -13,9 +13,8 @@
 
 #include "gradkern/backends/device/diagonal/diagonal.hpp"
 #include "gradkern/backends/device/diagonal/diagonal_grad.hpp"
+#include "gradkern/backends/device/linalg/derivatives.hpp"
 #include "gradkern/backends/device/linalg/eigh.hpp"
-#include "gradkern/backends/device/linalg/eigh_grad.hpp"
-#include "gradkern/backends/device/linalg/eigh_jvp.hpp"
 #include "gradkern/backends/device/linalg/matrix_function.hpp"
 #include "gradkern/backends/device/mean/mean.hpp"
 #include "gradkern/backends/device/mean/mean_grad.hpp"

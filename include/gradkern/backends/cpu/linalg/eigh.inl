@@ -15,21 +15,10 @@
 #include "gradkern/backends/cpu/linalg/eigh/large.inl"
 // clang-format on
 
-/// A pack takes as long however few matrices it holds, so each one that it does hold lets lanes win
-/// at a higher order, until they outgrow the level-2 cache. The numbers are measured, with AVX2.
-template <class E, bool Vectors>
-bool suits_lanes(std::int64_t n, std::int64_t count) {
-  const std::int64_t matrices = matrices_per_pack<E>(count);
-  constexpr bool wide = sizeof(LaneOf<E>) == 8;
-  if constexpr (Vectors) return n <= min<std::int64_t>((wide ? 10 : 7) * matrices, 80);
-  constexpr std::int64_t max_order = 160;
-  return n <= max_order &&
-         (matrices == width_of<E> || n <= (wide ? 4 : 2) * matrices * matrices + 4);
-}
-
 template <class T, bool Vectors>
 void run(Target /*target*/, const CpuContext& context, const EighProblem<T, Vectors>& problem) {
-  if (suits_lanes<Entry<T>, Vectors>(problem.n, problem.batch.count)) {
+  if (tuning::eigh_suits_lanes<Entry<T>, Vectors>(problem.n, problem.batch.count,
+                                                  width_of<Entry<T>>)) {
     solve_in_lanes(context, problem);
   } else {
     solve_one_by_one(context, problem);

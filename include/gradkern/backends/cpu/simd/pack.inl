@@ -117,6 +117,18 @@ using Scalar = typename LaneTraits<Lane>::Scalar;
 template <class Lane>
 using Mask = typename LaneTraits<Lane>::Mask;
 
+template <class Lane>
+inline constexpr int lanes_in = sizeof(Lane) / sizeof(Scalar<Lane>);
+
+template <class T>
+GRADKERN_LANE T get_lane(Pack<T> x, int lane) {
+  return x[lane];
+}
+template <class T>
+GRADKERN_LANE void set_lane(Pack<T>& x, int lane, T value) {
+  x.raw[lane] = value;
+}
+
 /// The same bits as a pack of `To`.
 template <class To, class T>
 GRADKERN_LANE Pack<To> reinterpret(Pack<T> x) {

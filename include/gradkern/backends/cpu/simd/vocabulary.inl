@@ -6,6 +6,6 @@
 #include "gradkern/backends/cpu/simd/shuffle.inl"
 #include "gradkern/backends/cpu/simd/memory.inl"
 #include "gradkern/backends/cpu/simd/exp_log.inl"
-#include "gradkern/math/entry.inl"
 #include "gradkern/math/special_values.inl"
+#include "gradkern/math/entry.inl"
 // clang-format on

@@ -76,6 +76,21 @@ class Memory {
   Allocator allocator_;
 };
 
+/// Counts itself among the `holders` while it lives.
+class HeldWorkspace {
+ public:
+  HeldWorkspace(std::byte* data, std::size_t& holders) : data_(data), holders_(++holders) {}
+  HeldWorkspace(const HeldWorkspace&) = delete;
+  HeldWorkspace& operator=(const HeldWorkspace&) = delete;
+  ~HeldWorkspace() { --holders_; }
+
+  std::byte* data() const { return data_; }
+
+ private:
+  std::byte* data_;
+  std::size_t& holders_;
+};
+
 }  // namespace detail::device
 
 /// The context of every device back end. `Runtime` is all that differs between them; see
@@ -120,8 +135,11 @@ class DeviceContext {
 
   /// Uninitialised scratch memory for the kernels of one call.
   std::byte* workspace(std::size_t bytes) { return reserve(workspaces_, bytes); }
-  /// The same for a call that is made of others, which take their own workspace.
-  std::byte* outer_workspace(std::size_t bytes) { return reserve(outer_workspaces_, bytes); }
+  /// The same for a call that is made of others. While it is held, they get other memory.
+  detail::device::HeldWorkspace hold_workspace(std::size_t bytes) {
+    if (holders_ == held_workspaces_.size()) held_workspaces_.emplace_back();
+    return {reserve(held_workspaces_[holders_], bytes), holders_};
+  }
 
  private:
   std::byte* reserve(std::vector<detail::Buffer>& blocks, std::size_t bytes) const {
@@ -136,7 +154,9 @@ class DeviceContext {
 
   detail::device::Memory<Runtime> memory_;
   std::vector<detail::Buffer> workspaces_;
-  std::vector<detail::Buffer> outer_workspaces_;
+  /// For each depth of nesting.
+  std::vector<std::vector<detail::Buffer>> held_workspaces_;
+  std::size_t holders_ = 0;
   vendor_library<Runtime> vendor_;
 };
 

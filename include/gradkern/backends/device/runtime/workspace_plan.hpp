@@ -8,10 +8,6 @@
 
 namespace gradkern::detail::device {
 
-/// The matrices that pass through the workspace at a time: enough to fill a large device many times
-/// over, so that the workspace needn't grow with the batch.
-inline constexpr std::int64_t slice_bytes = std::int64_t{128} << 20;
-
 /// A pointer to set, and how many elements it needs.
 template <class T>
 struct Part {

@@ -36,6 +36,18 @@ using Mask = bool;
 #include "gradkern/math/special_values.inl"
 #undef GRADKERN_LANE
 
+template <class Lane>
+inline constexpr int lanes_in = 1;
+
+template <class T>
+GRADKERN_DEVICE T get_lane(T x, int /*lane*/) {
+  return x;
+}
+template <class T>
+GRADKERN_DEVICE void set_lane(T& x, int /*lane*/, T value) {
+  x = value;
+}
+
 template <class T>
 GRADKERN_DEVICE T select(bool mask, T if_true, T if_false) {
   if constexpr (assumes_finite && std::floating_point<T>) {

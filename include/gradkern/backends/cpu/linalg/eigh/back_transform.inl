@@ -6,8 +6,7 @@ class BackTransform {
  public:
   BackTransform(Arena& arena, int n)
       : n_(n),
-        // Larger blocks make better products, but more of U is zeros and W costs more.
-        block_(n < 160 ? 16 : 32),
+        block_(tuning::reflectors_per_block(n)),
         overlaps_(Columns<E>::take(arena, block_, block_)),
         w_(Columns<E>::take(arena, n, block_)),
         projections_(Columns<E>::take(arena, block_, n)) {}

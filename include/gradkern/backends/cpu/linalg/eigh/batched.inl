@@ -1,8 +1,5 @@
 // eigh with one matrix in each lane.
 
-/// The most packs whose QL steps are interleaved: by then the arithmetic units are busy.
-inline constexpr int max_packs_in_step = 4;
-
 /// The scratch memory of the packs that are solved in step.
 template <class E>
 struct LaneEighArrays {
@@ -70,9 +67,9 @@ void solve_packs(const EighProblem<T, Vectors>& problem, std::int64_t first, int
   using E = Entry<T>;
   const auto n = static_cast<int>(problem.n);
   const int vector_rows = Vectors ? n * parts_of<E> : 0;
-  LaneOffsets<R> lanes[max_packs_in_step][4];
-  Scaling<Pack<R>> scalings[max_packs_in_step];
-  LaneTridiagonal<R> packs[max_packs_in_step];
+  LaneOffsets<R> lanes[tuning::max_packs_in_step][4];
+  Scaling<Pack<R>> scalings[tuning::max_packs_in_step];
+  LaneTridiagonal<R> packs[tuning::max_packs_in_step];
 
   for (int i = 0; i < count; ++i) {
     Packed<E>* const a = arrays.matrices + i * arrays.matrix_step;
@@ -80,7 +77,7 @@ void solve_packs(const EighProblem<T, Vectors>& problem, std::int64_t first, int
     packs[i].off_diagonal = arrays.off_diagonals + i * n;
     packs[i].vectors = as_parts(a);
     find_lanes(problem.batch, first + i * width_of<E>, lanes[i]);
-    gather_triangle(n, a, as_entries(problem.a), problem.conjugate, lanes[i][problem.A]);
+    gather_triangle(n, a, as_entries(problem.a), problem.conjugate, lanes[i][problem.a.place]);
     reduce_lanes<E>(n, a, arrays.scratch, packs[i], scalings[i]);
     if constexpr (Vectors) multiply_reflectors(n, a);
   }
@@ -92,14 +89,17 @@ void solve_packs(const EighProblem<T, Vectors>& problem, std::int64_t first, int
     const Mask<Pack<R>> ok = scalings[i].finite && converged;
     sort_eigenpairs(n, packs[i].diagonal, vector_rows, packs[i].vectors);
     finish_eigenvalues(n, packs[i].diagonal, scalings[i].unit, ok);
-    scatter_run(problem.w.data, problem.w.stride, lanes[i][problem.W], packs[i].diagonal, 1, n);
+    scatter_run(problem.w.data, problem.w.stride, lanes[i][problem.w.place], packs[i].diagonal, 1,
+                n);
     if constexpr (Vectors) {
       Packed<E>* const v = arrays.matrices + i * arrays.matrix_step;
       for (int column = 0; column < n; ++column) finish_eigenvector(n, v + column * n, ok);
-      scatter_eigenvectors(n, as_entries(problem.v), lanes[i][problem.V], v);
+      scatter_eigenvectors(n, as_entries(problem.v), lanes[i][problem.v.place], v);
     }
-    scatter_status(problem.status, lanes[i][problem.Status], scalings[i].finite, !converged,
-                   status::not_converged);
+    for (int lane = 0; problem.status.data != nullptr && lane < width_of<E>; ++lane) {
+      problem.status.at(lanes[i][problem.status.place].values[lane])
+          .set(status_of(scalings[i].finite[lane], !converged[lane], status::not_converged));
+    }
   }
 }
 
@@ -108,8 +108,8 @@ void solve_in_lanes(const CpuContext& context, const EighProblem<T, Vectors>& pr
   using E = Entry<T>;
   const auto n = static_cast<int>(problem.n);
   const std::int64_t packs = ceil_div(problem.batch.count, width_of<E>);
-  // Long rotations hide the latency themselves, and their matrices would crowd the cache.
-  const int in_step = Vectors && n * parts_of<E> > 32 ? 1 : max_packs_in_step;
+  const int in_step =
+      Vectors && n * parts_of<E> > tuning::longest_rotation_in_step ? 1 : tuning::max_packs_in_step;
   const std::int64_t cycles = n * n * (30 + n * parts_of<E> * (Vectors ? 4 : 1)) + 300;
   const std::int64_t grain =
       max(grain_for_cycles(cycles), min<std::int64_t>(in_step, packs / context.threads()));

@@ -5,14 +5,6 @@
 // large, that pass only reads, and reflections are put off and applied in blocks. Then each pass
 // also applies the reflection before it, which is the same arithmetic with less overhead.
 
-/// A triangle that is likely to stay in the last-level cache, so that writing it costs little.
-inline constexpr std::int64_t max_rewritten_bytes = 16 << 20;
-/// The reflections in a block. More would speed up the product that applies them, but each column
-/// must first catch up with them on one thread.
-inline constexpr int deferred_reflections = 16;
-/// The most pieces that threads divide a matrix-vector product into.
-inline constexpr int max_vector_pieces = 16;
-
 template <class E>
 class BlockedReduction {
   using R = LaneOf<E>;
@@ -23,8 +15,8 @@ class BlockedReduction {
         padded_(static_cast<int>(round_up(n, max(width_of<E>, column_group)))),
         a_(Columns<E>::take(arena, padded_, round_up(n, column_group))),
         taus_(arena.take<E>(n)),
-        deferred_(Columns<E>::take(arena, padded_, 2 * deferred_reflections)),
-        pieces_(Columns<E>::take(arena, padded_, max_vector_pieces)) {}
+        deferred_(Columns<E>::take(arena, padded_, 2 * tuning::deferred_reflections)),
+        chunks_(Columns<E>::take(arena, padded_, tuning::max_vector_chunks)) {}
 
   /// After `reduce`, column i holds the u of the reflector with `taus()[i]`, for i from 1.
   Columns<E> matrix() const { return a_; }
@@ -33,7 +25,7 @@ class BlockedReduction {
   /// Takes the lower triangle of `from`. Returns its largest part, or NaN if one is not finite.
   R read(const Team& team, StridedMatrix<const E> from, bool conjugate) const {
     const StridedMatrix<const E> upper = from.transposed();
-    R* const largest = as_parts(pieces_[0]);
+    R* const largest = as_parts(chunks_[0]);
     clear_entries(a_[n_], (round_up(n_, column_group) - n_) * a_.stride);
     for_each_strip(team, n_, [&](int first, int columns) {
       const auto entries = static_cast<int>(columns * a_.stride);
@@ -61,13 +53,14 @@ class BlockedReduction {
     });
     off_diagonal[n_ - 1] = 0;
     int size = n_;
-    while (std::int64_t{size} * size * static_cast<int>(sizeof(E)) / 2 > max_rewritten_bytes) {
-      for (int done = 0; done < deferred_reflections; ++done) {
+    while (std::int64_t{size} * size * static_cast<int>(sizeof(E)) / 2 >
+           tuning::max_rewritten_bytes) {
+      for (int done = 0; done < tuning::deferred_reflections; ++done) {
         E* const u = deferred(done + 1)[0];
         E* const q = deferred(done)[2 * done];
         catch_up(--size, deferred(done), done);
         make_column_reflector(size, u, diagonal, off_diagonal);
-        multiply_by_matrix(team, size, {a_, u, pieces_[0], nullptr, nullptr}, q);
+        multiply_by_matrix(team, size, {a_, u, chunks_[0], nullptr, nullptr}, q);
         correct_for_deferred(size, done, u, q);
         finish_reflection(size, u, q);
       }
@@ -78,7 +71,7 @@ class BlockedReduction {
     clear_entries(previous[0], 2 * previous.stride);
     for (catch_up(--size, previous, 1); size > 0; catch_up(--size, previous, 1)) {
       make_column_reflector(size, next[0], diagonal, off_diagonal);
-      multiply_by_matrix(team, size, {a_, next[0], pieces_[0], previous[0], previous[1]}, next[1]);
+      multiply_by_matrix(team, size, {a_, next[0], chunks_[0], previous[0], previous[1]}, next[1]);
       finish_reflection(size, next[0], next[1]);
       std::swap(previous, next);
     }
@@ -88,11 +81,13 @@ class BlockedReduction {
  private:
   // The true matrix is a_ less u q^H + q u^H for each deferred reflection. The u spread left
   // from the middle of deferred_ and the q right, so reversing the columns pairs them up.
-  Columns<E> deferred(int count) const { return deferred_.from(0, deferred_reflections - count); }
+  Columns<E> deferred(int count) const {
+    return deferred_.from(0, tuning::deferred_reflections - count);
+  }
 
   /// Applies `count` reflections, arranged like the deferred ones, to one column.
   void catch_up(int column, Columns<E> reflections, int count) const {
-    E weights[2 * deferred_reflections];
+    E weights[2 * tuning::deferred_reflections];
     for (int k = 0; k < 2 * count; ++k) weights[k] = conj(reflections[2 * count - 1 - k][column]);
     subtract_combination(column + 1, a_[column], reflections, weights, 2 * count);
   }
@@ -121,33 +116,34 @@ class BlockedReduction {
     }
   }
 
-  /// p = A x on the leading `size` rows and columns. Its pieces have equal areas, and depend on
+  /// p = A x on the leading `size` rows and columns. Its chunks have equal areas, and depend on
   /// `size` alone.
   [[gnu::noinline]] void multiply_by_matrix(const Team& team, int size,
                                             const HermitianProduct<E>& product, E* p) const {
-    // A pack takes about two cycles, and a piece must be worth handing to another core.
+    // A pack takes about two cycles, and a chunk must be worth handing to another core.
     // Each also costs a vector to add up, so they grow slower than the work.
     const std::int64_t cycles = std::int64_t{size} * size / entries_per_pack<E>;
-    int pieces = 1;
-    for (std::int64_t enough = 8'000; pieces < max_vector_pieces && cycles >= enough; enough *= 4) {
-      pieces *= 2;
+    int chunks = 1;
+    for (std::int64_t enough = tuning::least_divided_cycles;
+         chunks < tuning::max_vector_chunks && cycles >= enough; enough *= 4) {
+      chunks *= 2;
     }
     // From the right, so that the calling thread has the column that comes next in its cache.
-    const auto edge = [&](int piece) {
+    const auto edge = [&](int chunk) {
       constexpr int group = hermitian_group<E>;
       const int columns =
-          piece == 0 ? size : static_cast<int>(size * sqrt(1 - 1.0 * piece / pieces));
+          chunk == 0 ? size : static_cast<int>(size * sqrt(1 - 1.0 * chunk / chunks));
       return (columns + group - 1) / group * group;
     };
-    const auto add_piece = [&](int piece, const Team& /*alone*/) {
-      E* const sums = piece == 0 ? p : pieces_[piece];
-      clear_entries(sums, rows_reached<E>(edge(piece)));
-      product.add_columns(piece + 1 == pieces ? 0 : edge(piece + 1), edge(piece), sums);
+    const auto add_chunk = [&](int chunk, const Team& /*alone*/) {
+      E* const sums = chunk == 0 ? p : chunks_[chunk];
+      clear_entries(sums, rows_reached<E>(edge(chunk)));
+      product.add_columns(chunk + 1 == chunks ? 0 : edge(chunk + 1), edge(chunk), sums);
     };
-    team.for_each(pieces, 2 * cycles, add_piece);
-    for (int piece = 0; piece < pieces; ++piece) {
-      const E* const sums = pieces_[piece];
-      const int rows = edge(piece);
+    team.for_each(chunks, 2 * cycles, add_chunk);
+    for (int chunk = 0; chunk < chunks; ++chunk) {
+      const E* const sums = chunks_[chunk];
+      const int rows = edge(chunk);
       for (int row = 0; row < rows; row += entries_per_pack<E>) {
         store(as_parts(p + row), load(as_parts(p + row)) + load(as_parts(sums + row)));
       }
@@ -156,7 +152,7 @@ class BlockedReduction {
 
   /// Takes from p = A u the share of the reflections that A has yet to see.
   void correct_for_deferred(int size, int done, const E* u, E* p) const {
-    E weights[2 * deferred_reflections];
+    E weights[2 * tuning::deferred_reflections];
     project(size, weights, deferred(done), u, 2 * done);
     for (int k = 0; k < done; ++k) std::swap(weights[k], weights[2 * done - 1 - k]);
     subtract_combination(size, p, deferred(done), weights, 2 * done);
@@ -184,7 +180,7 @@ class BlockedReduction {
   }
 
   void apply_deferred(const Team& team, int size) const {
-    constexpr int count = deferred_reflections;
+    constexpr int count = tuning::deferred_reflections;
     const StridedMatrix<const E> partners{deferred_[2 * count - 1], -deferred_.stride, 1};
     multiply<E>(team, {.rows = size,
                        .columns = size,
@@ -202,6 +198,6 @@ class BlockedReduction {
   Columns<E> a_;
   E* taus_;
   Columns<E> deferred_;
-  /// The `dots` of a product, and the `sums` of each of its pieces but the first.
-  Columns<E> pieces_;
+  /// The `dots` of a product, and the `sums` of each of its chunks but the first.
+  Columns<E> chunks_;
 };

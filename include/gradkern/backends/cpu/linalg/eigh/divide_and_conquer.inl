@@ -1,17 +1,15 @@
-// The eigenpairs of one large tridiagonal matrix: tear it into small pieces, solve those with one
+// The eigenpairs of one large tridiagonal matrix: tear it into small leaves, solve those with one
 // in each lane, and merge them in pairs.
 
 template <class R>
 class DivideAndConquer {
   static constexpr int width = Pack<R>::width;
-  /// Up to this order, QL sweeps in lanes are faster than another level of merges. A small matrix
-  /// has lanes to spare for more leaves.
-  static int max_leaf(int n) { return n <= 32 ? 8 : 16; }
 
  public:
   DivideAndConquer(Arena& arena, int n)
       : n_(n),
-        leaves_(static_cast<int>(std::bit_ceil(static_cast<unsigned>(ceil_div(n, max_leaf(n)))))),
+        leaves_(static_cast<int>(
+            std::bit_ceil(static_cast<unsigned>(ceil_div(n, tuning::max_leaf(n)))))),
         vectors_(Columns<R>::take(arena, n, n)),
         spare_(Columns<R>::take(arena, n, 2 * std::int64_t{n})),
         reals_(Columns<R>::take(arena, n + leaves_ * width, MergeArrays<R>::real_arrays)),

@@ -77,12 +77,12 @@ void solve_large(const EighProblem<T, Vectors>& problem, std::int64_t matrix, co
   using R = Real<T>;
   using E = Entry<T>;
   const auto n = static_cast<int>(problem.n);
-  const Offsets<4> at = problem.batch.offsets(matrix);
   const ReducedMatrix<E> reduced(arena, n);
-  const R unit = reduced.reduce(team, as_entries(problem.a).at(at[problem.A]), problem.conjugate);
+  const R unit =
+      reduced.reduce(team, as_entries(problem.member(problem.a, matrix)), problem.conjugate);
   std::int32_t code = is_nan(unit) ? status::non_finite_input : status::ok;
   if constexpr (Vectors) {
-    const StridedMatrix<E> v = as_entries(problem.v).at(at[problem.V]);
+    const StridedMatrix<E> v = as_entries(problem.member(problem.v, matrix));
     if (code == status::ok && !LargeEigenvectors<E>(arena, n).solve(team, reduced, v)) {
       code = status::not_converged;
     }
@@ -90,11 +90,11 @@ void solve_large(const EighProblem<T, Vectors>& problem, std::int64_t matrix, co
   } else if (code == status::ok) {
     Bisection<R>(arena, n).solve(team, reduced.diagonal, reduced.off_diagonal, reduced.ascending);
   }
-  const StridedVector<R> w = problem.w.at(at[problem.W]);
+  const StridedVector<R> w = problem.member(problem.w, matrix);
   for (int i = 0; i < n; ++i) {
     w[i] = select(code == status::ok, reduced.ascending[i] * unit, Limits<R>::nan);
   }
-  if (problem.status != nullptr) problem.status[at[problem.Status]] = code;
+  problem.member(problem.status, matrix).set(code);
 }
 
 template <class T, bool Vectors>

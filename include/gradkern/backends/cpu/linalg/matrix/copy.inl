@@ -108,8 +108,8 @@ template <class E>
 void copy_matrix(const Team& team, int n, Columns<E> to, StridedMatrix<const E> from,
                  bool conjugate = false, LaneOf<E> factor = 1) {
   for_each_strip(team, n, [&](int first, int columns) {
-    for (int column = first; column < first + columns; ++column) {
-      store_entries(to[column] + (n - 1) / width_of<E> * width_of<E>, zero_entry<Packed<E>>());
+    for (int column = first; n % width_of<E> != 0 && column < first + columns; ++column) {
+      store_entries(to[column] + n / width_of<E> * width_of<E>, zero_entry<Packed<E>>());
     }
     copy_block(n, columns, to.from(0, first).writable(), block_at(from, 0, first), conjugate,
                factor);
@@ -159,6 +159,6 @@ GRADKERN_LANE int find_pivot(int n, const E* vector) {
 
 template <class E>
 void fill_with_nan(int rows, int columns, StridedMatrix<E> to) {
-  const E nan = make_entry<E>(Limits<LaneOf<E>>::nan, Limits<LaneOf<E>>::nan);
+  const E nan = not_a_number<E>();
   copy_block<E>(rows, columns, to, {&nan, 0, 0});
 }

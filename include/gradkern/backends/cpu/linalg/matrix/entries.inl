@@ -42,11 +42,6 @@ GRADKERN_LANE void write_entry(E* to, E entry) {
 }
 
 template <class E>
-GRADKERN_LANE E zero_entry() {
-  return make_entry<E>(LaneOf<E>(0));
-}
-
-template <class E>
 GRADKERN_LANE Packed<E> broadcast_entry(E entry) {
   return make_entry<Packed<E>>(real(entry), imag(entry));
 }

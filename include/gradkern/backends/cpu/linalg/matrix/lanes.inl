@@ -13,13 +13,6 @@ struct PackMatrix {
   GRADKERN_LANE PackMatrix transposed() const { return {data, column_stride, row_stride}; }
 };
 
-/// How many matrices a pack solves at once, on average. The choice between algorithms rests on this
-/// and must not depend on the thread count, so it counts on two threads, each with its own packs.
-template <class E>
-GRADKERN_LANE std::int64_t matrices_per_pack(std::int64_t count) {
-  return ceil_div(count, round_up(ceil_div(count, width_of<E>), 2));
-}
-
 /// Where each lane's matrix starts, relative to a pointer.
 template <class R>
 struct LaneOffsets {
@@ -56,25 +49,26 @@ GRADKERN_LANE Pack<R> gather_part(const R* from, const LaneOffsets<R>& lanes, in
   return Pack<R>(typename Pack<R>::Raw{from[lanes.values[Lanes] * parts]...});
 }
 
-/// to[i * step] = from[i * stride] for i below `count`, in each lane.
+/// to[i * step] = from[i * stride] for i below `count`, in each lane; times `factor`, if given.
 template <class E>
 [[gnu::noinline]] void gather_run(Packed<E>* to, int step, const E* from, std::int64_t stride,
-                                  const LaneOffsets<LaneOf<E>>& lanes, int count) {
+                                  const LaneOffsets<LaneOf<E>>& lanes, int count, auto... factor) {
   constexpr int width = width_of<E>;
   constexpr int parts = parts_of<E>;
-  constexpr int chunk = entries_per_pack<E>;
-  if (stride != 1 || count < chunk) {
+  constexpr int side = entries_per_pack<E>;
+  if (stride != 1 || count < side) {
     for (int i = 0; i < count; ++i) {
       for (int part = 0; part < parts; ++part) {
         as_parts(to + i * step)[part] =
-            gather_part(as_parts(from + i * stride) + part, lanes, parts,
-                        std::make_integer_sequence<int, width>{});
+            (gather_part(as_parts(from + i * stride) + part, lanes, parts,
+                         std::make_integer_sequence<int, width>{}) *
+             ... * factor);
       }
     }
     return;
   }
-  for (int next = 0; next < count; next += chunk) {
-    const int first = min(next, count - chunk);  // the last square overlaps the one before
+  for (int next = 0; next < count; next += side) {
+    const int first = min(next, count - side);  // the last square overlaps the one before
     Pack<LaneOf<E>> square[width];
 #pragma GCC unroll 16
     for (int lane = 0; lane < width; ++lane) {
@@ -83,20 +77,20 @@ template <class E>
     transpose(square);
 #pragma GCC unroll 16
     for (int i = 0; i < width; ++i)
-      as_parts(to + (first + i / parts) * step)[i % parts] = square[i];
+      as_parts(to + (first + i / parts) * step)[i % parts] = (square[i] * ... * factor);
   }
 }
 
-/// to[i * stride] = from[i * step] for i below `count`, in each lane.
+/// to[i * stride] = from[i * step] for i below `count`, in each lane; times `factor`, if given.
 template <class E>
 [[gnu::noinline]] void scatter_run(E* to, std::int64_t stride, const LaneOffsets<LaneOf<E>>& lanes,
-                                   const Packed<E>* from, int step, int count) {
+                                   const Packed<E>* from, int step, int count, auto... factor) {
   constexpr int width = width_of<E>;
   constexpr int parts = parts_of<E>;
-  constexpr int chunk = entries_per_pack<E>;
-  if (stride != 1 || count < chunk) {
+  constexpr int side = entries_per_pack<E>;
+  if (stride != 1 || count < side) {
     for (int i = 0; i < count; ++i) {
-      const Packed<E>& entry = from[i * step];
+      const Packed<E> entry = (from[i * step] * ... * Pack<LaneOf<E>>(factor));
 #pragma GCC unroll 16
       for (int lane = 0; lane < width; ++lane) {
         write_entry(to + i * stride + lanes.values[lane],
@@ -105,12 +99,12 @@ template <class E>
     }
     return;
   }
-  for (int next = 0; next < count; next += chunk) {
-    const int first = min(next, count - chunk);
+  for (int next = 0; next < count; next += side) {
+    const int first = min(next, count - side);
     Pack<LaneOf<E>> square[width];
 #pragma GCC unroll 16
     for (int i = 0; i < width; ++i) {
-      square[i] = as_parts(from + (first + i / parts) * step)[i % parts];
+      square[i] = (as_parts(from + (first + i / parts) * step)[i % parts] * ... * factor);
     }
     transpose(square);
 #pragma GCC unroll 16
@@ -139,29 +133,18 @@ GRADKERN_LANE void for_each_run(int n, PackMatrix<P> packs, StridedMatrix<E> ent
 
 template <class E>
 GRADKERN_LANE void gather_matrix(int n, PackMatrix<Packed<E>> to, StridedMatrix<const E> from,
-                                 const LaneOffsets<LaneOf<E>>& lanes) {
+                                 const LaneOffsets<LaneOf<E>>& lanes, auto... factor) {
   for_each_run(n, to, from,
                [&](Packed<E>* packs, int step, const E* entries, std::int64_t stride, int count) {
-                 gather_run(packs, step, entries, stride, lanes, count);
+                 gather_run(packs, step, entries, stride, lanes, count, factor...);
                });
 }
 
 template <class E>
 GRADKERN_LANE void scatter_matrix(int n, StridedMatrix<E> to, const LaneOffsets<LaneOf<E>>& lanes,
-                                  PackMatrix<Packed<E>> from) {
+                                  PackMatrix<Packed<E>> from, auto... factor) {
   for_each_run(n, from, to,
                [&](const Packed<E>* packs, int step, E* entries, std::int64_t stride, int count) {
-                 scatter_run(entries, stride, lanes, packs, step, count);
+                 scatter_run(entries, stride, lanes, packs, step, count, factor...);
                });
-}
-
-/// Gives each lane's matrix `ok`, or `non_finite_input`, or else the `failure` of its operation.
-template <class R>
-GRADKERN_LANE void scatter_status(std::int32_t* codes, const LaneOffsets<R>& lanes,
-                                  Mask<Pack<R>> finite, Mask<Pack<R>> failed,
-                                  std::int32_t failure) {
-  if (codes == nullptr) return;
-  for (int lane = 0; lane < Pack<R>::width; ++lane) {
-    codes[lanes.values[lane]] = status_of(finite[lane], failed[lane], failure);
-  }
 }

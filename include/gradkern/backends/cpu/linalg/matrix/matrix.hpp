@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "gradkern/backends/cpu/linalg/matrix/team.hpp"
+#include "gradkern/backends/cpu/linalg/tuning.hpp"
 #include "gradkern/backends/cpu/simd/simd.hpp"
 #include "gradkern/ops/matrix_batch.hpp"
 

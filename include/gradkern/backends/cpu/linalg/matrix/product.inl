@@ -23,6 +23,8 @@ struct Product {
   bool upper = false;
   /// If not null, a factor for each column of A.
   StridedVector<const LaneOf<E>> weights = {};
+  /// Multiplies the finished sums. It needs a depth of at most `panel_depth`.
+  LaneOf<E> factor = 1;
 };
 
 // A tile of C is up to `tile_packs` high and `tile_reals` wide: its sums fill most of the
@@ -119,6 +121,10 @@ GRADKERN_LANE void multiply_tile(const Product<E>& block, const Strips<R>& a, in
     }
     from += a.column_stride;
     at += b_step;
+  }
+  if (block.factor != 1) {
+#pragma GCC unroll 24
+    for (int i = 0; i < tile_reals * Packs; ++i) sums[i / Packs][i % Packs] *= block.factor;
   }
   store_tile(block, first, column, sums, add);
 }
@@ -258,4 +264,16 @@ template <class E>
   };
   team.for_each(static_cast<int>(down * across),
                 product_cycles<E>(product.rows / down, columns, product.depth), multiply_one);
+}
+
+/// `matrix`, or a copy in `spare` if a product would be slow to read that as its B.
+template <class E>
+GRADKERN_LANE StridedMatrix<const E> as_right_factor(const Team& team, int n,
+                                                     StridedMatrix<const E> matrix,
+                                                     Columns<E> spare) {
+  const std::int64_t reach = matrix.row_stride * n * static_cast<int>(sizeof(E));
+  // A small matrix stays in the level-1 cache, and is read as fast along its rows.
+  if (matrix.row_stride == 1 || max(reach, -reach) <= 32 << 10) return matrix;
+  copy_matrix(team, n, spare, matrix);
+  return spare;
 }

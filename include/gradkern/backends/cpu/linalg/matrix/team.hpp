@@ -24,7 +24,7 @@ class Arena {
 
   /// The bytes that `Arrays(arena, arguments...)` takes.
   template <class Arrays, class... Arguments>
-  static std::size_t measure(Arguments... arguments) {
+  static std::size_t measure(const Arguments&... arguments) {
     Arena arena;
     [[maybe_unused]] const Arrays arrays(arena, arguments...);
     return arena.used_;

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "gradkern/backends/device/linalg/eigenbasis/tile.hpp"
+#include "gradkern/backends/device/linalg/matrix/tile.hpp"
 #include "gradkern/backends/device/runtime/divisor.hpp"
 #include "gradkern/core/macros.hpp"
 
@@ -31,51 +31,6 @@ struct TiledMatrix {
     return tile(row >> 2, column >> 2)[row & 3][column & 3];
   }
 };
-
-/// A tensor of matrices, turned so that its rows run along memory.
-template <class T>
-struct MatrixStream {
-  StridedMatrix<T> stored;
-  bool transposed;
-  /// Whether every row is whole, aligned 16-byte vectors.
-  bool vectors;
-
-  static MatrixStream of(const StridedMatrix<T>& matrix, std::int64_t n,
-                         std::int64_t batch_stride) {
-    const bool turn = !is_row_major(matrix);
-    const StridedMatrix<T> stored = turn ? matrix.transposed() : matrix;
-    const std::int64_t steps = n | stored.row_stride | batch_stride;
-    return {stored, turn,
-            stored.column_stride == 1 && steps % vector_size<T> == 0 && is_aligned(stored.data)};
-  }
-
-  template <int Operands>
-  static MatrixStream of(const StridedMatrix<T>& matrix, std::int64_t n,
-                         const LoopNest<Operands>& batch, int operand) {
-    std::int64_t strides = 0;
-    for (int level = 0; level < batch.rank; ++level) strides |= batch.loops[level].stride[operand];
-    return of(matrix, n, strides);
-  }
-};
-
-/// Writes `Count` entries that lie side by side: one, or an aligned vector.
-template <class T, int Count>
-GRADKERN_DEVICE void store_entries(T& first, const Vector<Entry<T>, Count>& entries) {
-  if constexpr (Count == 1) {
-    store_entry(first, entries[0]);
-  } else {
-    store_vector(reinterpret_cast<Entry<T>*>(&first), entries);
-  }
-}
-
-template <int Count, class T>
-GRADKERN_DEVICE Vector<Entry<T>, Count> load_entries(const T& first) {
-  if constexpr (Count == 1) {
-    return {{load_entry(first)}};
-  } else {
-    return load_vector<Entry<T>, Count>(reinterpret_cast<const Entry<T>*>(&first));
-  }
-}
 
 /// The shape of the matrices in each of a work-group's buffers.
 template <class E>

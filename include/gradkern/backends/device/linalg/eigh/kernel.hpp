@@ -74,18 +74,18 @@ struct EighKernel {
     GRADKERN_UNROLL_BY(1)
     for (int line = thread.index(); line < matrices * layout.n; line += thread.group_size()) {
       const auto place = by_n.divide(static_cast<std::uint32_t>(line));
-      visit(Matrix(layout, base, static_cast<int>(place.quotient)),
-            problem.batch.offsets(first + place.quotient), static_cast<int>(place.remainder));
+      visit(Matrix(layout, base, static_cast<int>(place.quotient)), first + place.quotient,
+            static_cast<int>(place.remainder));
     }
     thread.barrier();
   }
 
   /// Also mirrors the column, and notes its largest entry.
-  GRADKERN_DEVICE void read_column(const Matrix& matrix, Offsets<4> offsets, int column) const {
+  GRADKERN_DEVICE void read_column(const Matrix& matrix, std::int64_t number, int column) const {
     constexpr int loads_in_flight = 4;
     const int first = a.lower ? column : 0;
     const auto length = static_cast<unsigned>(a.lower ? layout.n - column : column + 1);
-    const T* next = &a.stored.at(offsets[Problem::A])(0, column);
+    const T* next = &a.stored.at(problem.batch.offset(number, problem.a.place))(0, column);
     R largest = 0;
     // Every thread starts at the top, so that neighbours load from one row together.
     GRADKERN_UNROLL_BY(1)
@@ -94,7 +94,7 @@ struct EighKernel {
       E values[loads_in_flight];
       GRADKERN_UNROLL
       for (int i = 0; i < loads_in_flight; ++i, next += a.stored.row_stride) {
-        values[i] = stored(i) ? load_entry(*next) : zero<E>();
+        values[i] = stored(i) ? load_entry(*next) : zero_entry<E>();
       }
       GRADKERN_UNROLL
       for (int i = 0; i < loads_in_flight; ++i) {
@@ -130,7 +130,7 @@ struct EighKernel {
         GRADKERN_UNROLL
         for (int i = 0; i < Matrix::chunk_size; ++i) {
           const bool inside = max(own * Matrix::chunk_size + i, column) < kept;
-          entries[i] = inside ? entries[i] * scale : zero<E>();
+          entries[i] = inside ? entries[i] * scale : zero_entry<E>();
         }
         matrix.chunk(own, column) = entries;
       }
@@ -154,7 +154,7 @@ struct EighKernel {
     matrix.sorted_column(rank) = column;
     if constexpr (Vectors) {
       const int pivot = find_pivot<Matrix::chunk_size>(
-          Alone{}, layout.chunks, [&](int index) { return matrix.chunk(index, column); });
+          OneThread{}, layout.chunks, [&](int index) { return matrix.chunk(index, column); });
       const bool ok = matrix.state().status == status::ok;
       const E phase = ok ? pivot_phase(matrix(pivot, column)) : not_a_number<E>();
       GRADKERN_UNROLL_BY(1)
@@ -169,16 +169,15 @@ struct EighKernel {
   }
 
   /// Writes one eigenvalue, and one column of a row-major v or one row of a column-major v.
-  GRADKERN_DEVICE void write_line(const Matrix& matrix, Offsets<4> offsets, int line) const {
+  GRADKERN_DEVICE void write_line(const Matrix& matrix, std::int64_t number, int line) const {
     const std::int32_t code = matrix.state().status;
-
-    if (line == 0 && problem.status != nullptr) problem.status[offsets[Problem::Status]] = code;
+    if (line == 0) problem.member(problem.status, number).set(code);
     const int source = matrix.sorted_column(line);
-    problem.w.at(offsets[Problem::W])[line] =
+    problem.member(problem.w, number)[line] =
         code == status::ok ? matrix.tridiagonal(source).diagonal * matrix.state().unit
                            : quiet_nan<R>();
     if constexpr (Vectors) {
-      const StridedMatrix<T> v = problem.v.at(offsets[Problem::V]);
+      const StridedMatrix<T> v = problem.member(problem.v, number);
       if (v_is_row_major) {
         T* next = &v(0, line);
         GRADKERN_UNROLL_BY(1)

@@ -18,16 +18,15 @@ namespace gradkern::detail::device {
 /// Some consecutive matrices of a problem, and their workspace.
 template <class T>
 struct PackedBatch {
-  using Operand = typename EighProblem<T, true>::Operand;
   using R = Real<T>;
 
   int n;
-  LoopNest<4> batch;
-  Triangle<T> a;
-  StridedVector<R> w;
+  MatrixBatch<T, 4> problem;
+  Batched<Triangle<T>> a;
+  VectorOperand<R> w;
   /// Null data for eigenvalues alone.
-  StridedMatrix<T> v;
-  std::int32_t* codes;
+  MatrixOperand<T> v;
+  StatusOperand codes;
   std::int64_t first = 0;
   /// Column-major: the scaled input, which the solver replaces with its eigenvectors.
   Series<StridedMatrix<T>> packed = packed_matrices<T>(nullptr, n, false);
@@ -41,8 +40,9 @@ struct PackedBatch {
   int* pivots = nullptr;
   Entry<T>* phases = nullptr;
 
-  GRADKERN_DEVICE std::int64_t offset(std::int64_t matrix, Operand operand) const {
-    return batch.offsets(first + matrix)[operand];
+  template <class Item>
+  GRADKERN_DEVICE Item member(const Batched<Item>& operand, std::int64_t matrix) const {
+    return problem.member(operand, first + matrix);
   }
 };
 
@@ -52,7 +52,7 @@ struct MeasureRow {
 
   template <class Team>
   GRADKERN_DEVICE void operator()(const Team& team, std::int64_t line) const {
-    const Triangle<T> a = of.a.at(of.offset(line / of.n, PackedBatch<T>::Operand::A));
+    const Triangle<T> a = of.member(of.a, line / of.n);
     const int row = static_cast<int>(line % of.n);
     const int first = a.lower ? 0 : row;
     const Real<T> size = team.maximum(a.lower ? row + 1 : of.n - row,
@@ -80,15 +80,15 @@ struct PackScaled {
 
   GRADKERN_DEVICE auto entries(std::int64_t matrix) const {
     using E = Entry<T>;
-    const Triangle<T> a = of.a.at(of.offset(matrix, PackedBatch<T>::Operand::A));
+    const Triangle<T> a = of.member(of.a, matrix);
     const bool finite = is_finite(of.largest[matrix]);
     const Real<T> scale = 1 / scaling_unit(of.largest[matrix]);
     return entry_pass(
         of.packed[matrix], true,
-        [=](int i, int j) { return finite && a.contains(i, j) ? a(i, j) : zero<E>(); },
+        [=](int i, int j) { return finite && a.contains(i, j) ? a(i, j) : zero_entry<E>(); },
         [=, least = least](int i, int j, E own, E across) {
           const E scaled = (a.contains(i, j) ? own : conj(across)) * scale;
-          return largest_part(scaled) < least ? zero<E>() : scaled;
+          return largest_part(scaled) < least ? zero_entry<E>() : scaled;
         });
   }
 };
@@ -100,18 +100,17 @@ struct FinishEigenpair {
 
   template <class Team>
   GRADKERN_DEVICE void operator()(const Team& team, std::int64_t line) const {
-    using Operand = typename PackedBatch<T>::Operand;
     const std::int64_t matrix = line / of.n;
     const int j = static_cast<int>(line % of.n);
     const auto entry = [&](int row) { return load_entry(of.packed[matrix](row, j)); };
     const int pivot = of.v.data == nullptr ? 0 : find_pivot(team, of.n, entry);
     if (!team.leads) return;
 
-    std::int32_t code = of.failed[matrix] == 0 ? status::ok : status::not_converged;
-    if (!is_finite(of.largest[matrix])) code = status::non_finite_input;
+    const std::int32_t code =
+        status_of(is_finite(of.largest[matrix]), of.failed[matrix] != 0, status::not_converged);
     const bool ok = code == status::ok;
-    if (j == 0 && of.codes != nullptr) of.codes[of.offset(matrix, Operand::Status)] = code;
-    of.w.at(of.offset(matrix, Operand::W))[j] =
+    if (j == 0) of.member(of.codes, matrix).set(code);
+    of.member(of.w, matrix)[j] =
         ok ? of.values[line] * scaling_unit(of.largest[matrix]) : quiet_nan<Real<T>>();
     if (of.v.data == nullptr) return;
     of.pivots[line] = ok ? pivot : -1;
@@ -128,7 +127,7 @@ struct UnpackVectors {
     const int* pivots = of.pivots + matrix * of.n;
     const E* phases = of.phases + matrix * of.n;
     return entry_pass(
-        of.v.at(of.offset(matrix, PackedBatch<T>::Operand::V)), false,
+        of.member(of.v, matrix), false,
         [vectors = of.packed[matrix]](int i, int j) { return load_entry(vectors(i, j)); },
         [=](int i, int j, E own, E /*across*/) {
           const E turned = own * phases[j];
@@ -148,8 +147,9 @@ void solve_packed(DeviceContext<Runtime>& context, const EighProblem<T, Vectors>
     return solver.template eigh_workspace<T>(context.runtime(), Vectors, n, count);
   };
 
-  PackedBatch<T> batch{n,         problem.batch, Triangle<T>::of(problem.a, problem.conjugate),
-                       problem.w, problem.v,     problem.status};
+  PackedBatch<T> batch{
+      n,         problem,   {Triangle<T>::of(problem.a, problem.conjugate), problem.a.place},
+      problem.w, problem.v, problem.status};
   std::byte* solver_workspace = nullptr;
   carve_workspace(
       context, Part{batch.packed.first.data, most * n * n}, Part{batch.values, most * n},

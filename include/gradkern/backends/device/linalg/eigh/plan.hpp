@@ -1,12 +1,13 @@
 #pragma once
 
-// How our own kernel lays out an eigenproblem. The numbers are chosen for an H100.
+// How our own kernel lays out an eigenproblem.
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
 #include "gradkern/backends/device/linalg/eigh/storage.hpp"
+#include "gradkern/backends/device/linalg/tuning.hpp"
 #include "gradkern/backends/device/runtime/context.hpp"
 
 namespace gradkern::detail::device {
@@ -39,23 +40,25 @@ bool fits_in_local_memory(const DeviceLimits& limits, std::int64_t n) {
 
 template <class E>
 EighPlan plan_eigh(const DeviceLimits& limits, int n, std::int64_t count, bool vectors) {
-  // Leaves room in a work-group for the sub-group that computes the sweeps.
-  constexpr int most_lanes = 256;
-  const int lanes = std::min(static_cast<int>(ceil_div(n, Chunk<E>::size)), most_lanes);
+  const int lanes =
+      std::min(static_cast<int>(ceil_div(n, Chunk<E>::size)), tuning::most_threads_per_matrix);
 
   // The more matrices a work-group has, the fuller that sub-group is. The fewer it has, the less
   // they wait for each other, and the more finely they fill local memory and the device.
   const auto too_many = [&](int matrices) {
     const std::int64_t resident = resident_matrices<E>(limits, n, matrices);
     const bool half_fills_a_sub_group = matrices * lanes >= 2 * limits.sub_group_width;
-    return resident == 0 || matrices * lanes > 128 ||
+    return resident == 0 || matrices * lanes > tuning::most_threads_for_several ||
            count < std::int64_t{matrices} * limits.compute_units ||
            (half_fills_a_sub_group &&
             10 * resident_matrices<E>(limits, n, matrices / 2) > 11 * resident);
   };
-  int matrices = 32;
+  int matrices = tuning::most_matrices_per_group;
   while (matrices > 1 && too_many(matrices)) matrices /= 2;
-  return {.matrices = matrices, .lanes = lanes, .overlap = vectors && n > 8, .bisect = n > 24};
+  return {.matrices = matrices,
+          .lanes = lanes,
+          .overlap = vectors && n >= tuning::least_order_to_overlap,
+          .bisect = n >= tuning::least_order_to_bisect};
 }
 
 }  // namespace gradkern::detail::device

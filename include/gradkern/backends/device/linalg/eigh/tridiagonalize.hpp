@@ -22,7 +22,7 @@ GRADKERN_DEVICE void multiply_by_reflector(const Matrix& a, int step, int own) {
     const Chunk<E> column = a.chunk(index, step);
     GRADKERN_UNROLL
     for (int j = 0; j < size; ++j) {
-      const E tail = index * size + j > head ? column[j] : zero<E>();
+      const E tail = index * size + j > head ? column[j] : zero_entry<E>();
       const Chunk<E> entries = a.chunk(own, index * size + j);
       tail_squared = add_squared_magnitude(tail_squared, tail);
       GRADKERN_UNROLL
@@ -37,7 +37,8 @@ GRADKERN_DEVICE void multiply_by_reflector(const Matrix& a, int step, int own) {
   for (int i = 0; i < size; ++i) {
     const int row = own * size + i;
     u[i] = row > head ? u[i] * reflector.tail_scale : make_entry<E>(row == head ? 1 : 0);
-    p[i] = row < head ? zero<E>() : reflector.tau * mul_add(sum[i], reflector.tail_scale, p[i]);
+    p[i] =
+        row < head ? zero_entry<E>() : reflector.tau * mul_add(sum[i], reflector.tail_scale, p[i]);
   }
   a.reflector(own) = u;
   a.product(own) = p;
@@ -53,7 +54,7 @@ GRADKERN_DEVICE void reflect_both_sides(const Matrix& a, int step, int own) {
   using E = typename Matrix::Value;
   constexpr int size = Matrix::chunk_size;
   const int first = (step + 1) / size;
-  E p_dot_u = zero<E>();
+  E p_dot_u = zero_entry<E>();
   GRADKERN_UNROLL_BY(Matrix::chunks_at_once)
   for (int index = first; index < a.chunks(); ++index) {
     const Chunk<E> u = a.reflector(index);

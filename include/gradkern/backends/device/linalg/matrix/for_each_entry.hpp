@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "gradkern/backends/device/linalg/eigenbasis/tile.hpp"
+#include "gradkern/backends/device/linalg/matrix/tile.hpp"
 #include "gradkern/backends/device/runtime/context.hpp"
 #include "gradkern/backends/device/runtime/divisor.hpp"
 #include "gradkern/core/loop_nest.hpp"

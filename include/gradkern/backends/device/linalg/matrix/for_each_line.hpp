@@ -40,6 +40,13 @@ struct LineTeam {
 
   // The whole sub-group must call each of the rest together. They combine in a fixed order.
 
+  GRADKERN_DEVICE void barrier() const {
+    static_assert(Size <= sub_group_team);
+    thread.sub_group_barrier();
+  }
+  /// Whether it holds in this team, or in another of the sub-group.
+  GRADKERN_DEVICE bool any_in_step(bool condition) const { return thread.any(condition); }
+
   /// Combines the results, where `identity` changes nothing.
   template <class Visit, class Combine, class Value>
   GRADKERN_DEVICE Value fold(int count, Visit visit, Combine combine, Value identity) const {
@@ -47,14 +54,10 @@ struct LineTeam {
     for_each(count, [&](int i) { total = combine(total, visit(i)); });
     return reduce(total, combine);
   }
-  template <class Visit, class Combine>
-  GRADKERN_DEVICE auto fold(int count, Visit visit, Combine combine) const {
-    return fold(count, visit, combine, decltype(visit(0)){});
-  }
 
   template <class Visit>
   GRADKERN_DEVICE auto sum(int count, Visit visit) const {
-    return fold(count, visit, [](auto a, auto b) { return a + b; });
+    return fold(count, visit, [](auto a, auto b) { return a + b; }, decltype(visit(0)){});
   }
 
   /// The largest `read(i)` for i < count, or 0.

@@ -12,10 +12,7 @@
 namespace gradkern::detail::device {
 #include "gradkern/math/entry.inl"
 // These build on entry.inl.
-#include "gradkern/math/eigenbasis_steps.inl"
-#include "gradkern/math/eigh_grad_steps.inl"
 #include "gradkern/math/eigh_steps.inl"
-// This builds on both of those.
-#include "gradkern/math/eigh_jvp_steps.inl"
+#include "gradkern/math/one_thread.inl"
 }  // namespace gradkern::detail::device
 #undef GRADKERN_LANE

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "gradkern/backends/common/slices.hpp"
+#include "gradkern/algorithms/slices.hpp"
 #include "gradkern/backends/device/linalg/matrix/math.hpp"
 #include "gradkern/backends/device/simd/vector.hpp"
 #include "gradkern/core/macros.hpp"
@@ -29,21 +29,48 @@ GRADKERN_DEVICE void store_entry(T& element, Entry<T> value) {
   if constexpr (ComplexFormat<T>) parts[1] = value.im;
 }
 
-template <class E>
-GRADKERN_DEVICE E zero() {
-  return make_entry<E>(0);
-}
-
-template <class E>
-GRADKERN_DEVICE E not_a_number() {
-  return make_entry<E>(quiet_nan<LaneOf<E>>(), quiet_nan<LaneOf<E>>());
-}
-
 /// Whether neighbours in a row are closer in memory than neighbours in a column.
 template <class T>
 GRADKERN_HOST_DEVICE bool is_row_major(const StridedMatrix<T>& matrix) {
   const auto distance = [](std::int64_t stride) { return stride < 0 ? -stride : stride; };
   return distance(matrix.column_stride) <= distance(matrix.row_stride);
+}
+
+/// A tensor of matrices, turned so that its rows run along memory.
+template <class T>
+struct MatrixStream {
+  StridedMatrix<T> stored;
+  bool transposed;
+  /// Whether every row is whole, aligned 16-byte vectors.
+  bool vectors;
+
+  GRADKERN_HOST_DEVICE static MatrixStream of(const StridedMatrix<T>& matrix, std::int64_t n,
+                                              std::int64_t batch_stride) {
+    const bool turn = !is_row_major(matrix);
+    const StridedMatrix<T> stored = turn ? matrix.transposed() : matrix;
+    const std::int64_t steps = n | stored.row_stride | batch_stride;
+    return {stored, turn,
+            stored.column_stride == 1 && steps % vector_size<T> == 0 && is_aligned(stored.data)};
+  }
+};
+
+/// Writes `Count` entries that lie side by side: one, or an aligned vector.
+template <class T, int Count>
+GRADKERN_DEVICE void store_entries(T& first, const Vector<Entry<T>, Count>& entries) {
+  if constexpr (Count == 1) {
+    store_entry(first, entries[0]);
+  } else {
+    store_vector(reinterpret_cast<Entry<T>*>(&first), entries);
+  }
+}
+
+template <int Count, class T>
+GRADKERN_DEVICE Vector<Entry<T>, Count> load_entries(const T& first) {
+  if constexpr (Count == 1) {
+    return {{load_entry(first)}};
+  } else {
+    return load_vector<Entry<T>, Count>(reinterpret_cast<const Entry<T>*>(&first));
+  }
 }
 
 /// The stored triangle of a Hermitian matrix, turned so that its rows run along memory.
@@ -80,7 +107,7 @@ struct Triangle {
 /// Tile::mirrored wrongly.
 template <class E>
 GRADKERN_DEVICE E mirror(int row, int column, E lower) {
-  const LaneOf<E> on_diagonal = select(is_nan(real(lower)), real(lower), LaneOf<E>{0});
+  const LaneOf<E> on_diagonal = imag_on_diagonal(real(lower));
   const LaneOf<E> off_diagonal = select(row > column, imag(lower), -imag(lower));
   return make_entry<E>(real(lower), select(row == column, on_diagonal, off_diagonal));
 }
@@ -90,34 +117,6 @@ template <class E>
 GRADKERN_DEVICE LaneOf<E> size_or_infinity(E value) {
   return is_finite(value) ? largest_part(value) : infinity<LaneOf<E>>();
 }
-
-/// A thread that goes through a line of a matrix by itself; for_each_line.hpp has the alternative.
-struct Alone {
-  static constexpr bool leads = true;
-
-  template <class Visit>
-  GRADKERN_DEVICE void for_each(int count, Visit visit) const {
-    GRADKERN_UNROLL_BY(1)
-    for (int i = 0; i < count; ++i) visit(i);
-  }
-
-  /// Combines 0 and `visit(i)` for i < count.
-  template <class Visit, class Combine>
-  GRADKERN_DEVICE auto fold(int count, Visit visit, Combine combine) const {
-    decltype(visit(0)) total = 0;
-    for_each(count, [&](int i) { total = combine(total, visit(i)); });
-    return total;
-  }
-
-  /// The largest `read(i)` for i < count, or 0.
-  template <class Read>
-  GRADKERN_DEVICE auto maximum(int count, Read read) const {
-    decltype(read(0)) largest = 0;
-    GRADKERN_UNROLL_BY(2)
-    for (int i = 0; i < count; ++i) largest = max(largest, read(i));
-    return largest;
-  }
-};
 
 /// The row of an eigenvector's pivot. `read(index)` returns `Size` consecutive entries of it.
 template <int Size, class Team, class Read>

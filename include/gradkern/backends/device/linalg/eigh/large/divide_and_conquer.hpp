@@ -7,9 +7,10 @@
 #include <cstdint>
 #include <utility>
 
-#include "gradkern/backends/device/linalg/eigenbasis/product.hpp"
 #include "gradkern/backends/device/linalg/eigh/kernel.hpp"
 #include "gradkern/backends/device/linalg/eigh/large/merge.hpp"
+#include "gradkern/backends/device/linalg/matrix/product.hpp"
+#include "gradkern/backends/device/linalg/tuning.hpp"
 #include "gradkern/backends/device/runtime/workspace_plan.hpp"
 #include "gradkern/core/macros.hpp"
 
@@ -55,10 +56,8 @@ class DivideAndConquer {
   /// For `count` matrices of order n, whose rows will be at `rows`.
   DivideAndConquer(int n, std::int64_t count, const TridiagonalRow<R>* rows, Carving& workspace)
       : count_(count), leaf_(n) {
-    // Small enough for the least local memory, and for several leaves in a work-group.
-    constexpr int largest_leaf = 32;
     int leaves = 1;
-    for (; leaf_ > largest_leaf; leaves *= 2) leaf_ = (leaf_ + 1) / 2;
+    for (; leaf_ > tuning::largest_leaf; leaves *= 2) leaf_ = (leaf_ + 1) / 2;
     merges_.tridiagonal = {n, leaves * leaf_, rows, nullptr};
     const std::int64_t squares = entries() * padded_n();
     workspace.take(Part{merges_.tridiagonal.largest, count}, Part{merges_.values, entries()},
@@ -89,15 +88,14 @@ class DivideAndConquer {
   template <class Runtime>
   void solve_leaves(DeviceContext<Runtime>& context) {
     for_each_item(context, entries(), TearLeaves<R>{merges_.tridiagonal, leaf_, spare_}, leaf_);
-    LoopNest<4> batch;
-    batch.wrap({entries() / leaf_, {leaf_ * leaf_, leaf_, leaf_ * leaf_, 0}});
-    solve_in_local_memory(context, EighProblem<R, true>{.n = leaf_,
-                                                        .batch = batch,
-                                                        .a = {spare_, leaf_, 1},
-                                                        .conjugate = false,
-                                                        .w = {merges_.values, 1},
-                                                        .v = {merges_.vectors, leaf_, 1},
-                                                        .status = nullptr});
+    EighProblem<R, true> leaves;
+    leaves.conjugate = false;
+    bind_series(leaves, leaf_, entries() / leaf_,
+                operand(leaves.a, packed_matrices<const R>(spare_, leaf_, true)),
+                operand(leaves.w, {{merges_.values, 1}, leaf_}),
+                operand(leaves.v, packed_matrices(merges_.vectors, leaf_, true)),
+                operand(leaves.status, Series<StatusCode>{}));
+    solve_in_local_memory(context, leaves);
   }
 
   /// Each block's eigenvectors times its rows of U, which are two squares side by side.

@@ -262,8 +262,7 @@ struct WriteEigenpair {
     const auto term = [&](int i) {
       return poles[i].weight * (root.offset / root.distance_to(poles[i].value));
     };
-    const R squared = Alone{}.fold(
-        terms, [&](int i) { return squared_magnitude(term(i)); }, [](R a, R b) { return a + b; });
+    const R squared = OneThread{}.sum(terms, [&](int i) { return squared_magnitude(term(i)); });
     const R scale = inverse_sqrt(terms > 0 ? squared : 1);
     const StridedVector<R> column{of.u + at.first * of.size + rank, of.size};
     GRADKERN_UNROLL_BY(1)

@@ -12,6 +12,7 @@
 
 #include "gradkern/backends/device/linalg/eigh/storage.hpp"
 #include "gradkern/backends/device/linalg/matrix/for_each_line.hpp"
+#include "gradkern/backends/device/linalg/tuning.hpp"
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::device {
@@ -59,7 +60,7 @@ struct MakeReflector {
     const std::int64_t place = matrix * of.n + step;
     const E* a = of.column(of.matrices, matrix, step) + step;
     const E* u = of.u_before(matrix, step) + step;
-    const auto p = [&](int i) { return step > 0 ? of.p[place + i] : zero<E>(); };
+    const auto p = [&](int i) { return step > 0 ? of.p[place + i] : zero_entry<E>(); };
 
     const E p_dot_u = team.sum(rows, [&](int i) { return conj(p(i)) * u[i]; });
     const Real<T> correction = step > 0 ? reflection_correction(of.taus[place - 1], p_dot_u) : 0;
@@ -69,7 +70,7 @@ struct MakeReflector {
     const auto entry = [&](int i) { return reflected(a[i], u[i], q(i), u_top, q_top); };
 
     const Real<T> diagonal = real(entry(0));
-    const E head = rows > 1 ? entry(1) : zero<E>();
+    const E head = rows > 1 ? entry(1) : zero_entry<E>();
     const Reflector<E> reflector = make_reflector(
         head, team.sum(rows - 2, [&](int i) { return squared_magnitude(entry(i + 2)); }));
     E* next_u = of.column(of.reflectors, matrix, step) + step;
@@ -141,7 +142,7 @@ struct ApplyReflectors {
     GRADKERN_UNROLL_BY(1)
     for (int step = last; step >= first; --step) {
       const E* stored = of.column(of.reflectors, matrix, step) + top;
-      const auto u = [&](int i) { return top + i > step ? stored[i] : zero<E>(); };
+      const auto u = [&](int i) { return top + i > step ? stored[i] : zero_entry<E>(); };
       const E dot = team.sum(of.n - top, [&](int i) { return conj(u(i)) * v[i]; });
       const E weight = -(of.taus[matrix * of.n + step] * dot);
       team.for_each(of.n - top, [&](int i) { v[i] = mul_add(u(i), weight, v[i]); });
@@ -152,12 +153,11 @@ struct ApplyReflectors {
 /// matrices = Q matrices
 template <class Runtime, class T>
 void back_transform(DeviceContext<Runtime>& context, const Reduction<T>& reduction) {
-  constexpr int steps_per_launch = 16;
-  for (int last = reduction.n - 2; last >= 0; last -= steps_per_launch) {
-    const int first = std::max(last - steps_per_launch + 1, 0);
+  for (int last = reduction.n - 2; last >= 0; last -= tuning::reflectors_per_launch) {
+    const int first = std::max(last - tuning::reflectors_per_launch + 1, 0);
     for_each_line<sub_group_team>(context, reduction.count * reduction.n,
                                   ApplyReflectors<T>{reduction, first, last},
-                                  std::int64_t{2} * steps_per_launch * reduction.n);
+                                  std::int64_t{2} * tuning::reflectors_per_launch * reduction.n);
   }
 }
 

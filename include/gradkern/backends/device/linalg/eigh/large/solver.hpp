@@ -3,13 +3,13 @@
 // Our own solver for matrices that don't fit in local memory, with the interface of a vendor's:
 // Householder reduction, then bisection for eigenvalues alone, or else divide and conquer.
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
 #include "gradkern/backends/device/linalg/eigh/bisection.hpp"
 #include "gradkern/backends/device/linalg/eigh/large/divide_and_conquer.hpp"
 #include "gradkern/backends/device/linalg/eigh/large/reduction.hpp"
+#include "gradkern/backends/device/linalg/tuning.hpp"
 #include "gradkern/backends/device/runtime/workspace_plan.hpp"
 #include "gradkern/core/macros.hpp"
 
@@ -76,7 +76,7 @@ class LargeSolver {
 
   template <class T>
   static std::int64_t most_matrices(int n, std::int64_t count) {
-    return std::clamp<std::int64_t>(slice_bytes / (std::int64_t{sizeof(T)} * n * n), 1, count);
+    return matrices_within<T>(tuning::slice_bytes, n, count);
   }
 
   template <class T>

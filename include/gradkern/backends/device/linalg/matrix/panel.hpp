@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "gradkern/backends/device/linalg/eigenbasis/tiled_matrices.hpp"
+#include "gradkern/backends/device/linalg/matrix/tile.hpp"
 #include "gradkern/core/macros.hpp"
 
 namespace gradkern::detail::device {

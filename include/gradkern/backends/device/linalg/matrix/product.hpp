@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "gradkern/backends/device/linalg/eigenbasis/panel.hpp"
+#include "gradkern/backends/device/linalg/matrix/panel.hpp"
 #include "gradkern/backends/device/runtime/context.hpp"
 #include "gradkern/core/macros.hpp"
 
@@ -14,9 +14,9 @@ namespace gradkern::detail::device {
 /// out = factor * left * diag(weights) * right, for `count` matrices.
 template <class T>
 struct MatrixProduct {
-  int n;
-  std::int64_t count;
-  Series<StridedMatrix<T>> out;
+  int n = 0;
+  std::int64_t count = 0;
+  Series<StridedMatrix<T>> out = {};
   Series<StridedMatrix<const T>> left;
   Series<StridedMatrix<const T>> right;
   bool conjugate_left = false;

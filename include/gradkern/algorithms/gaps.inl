@@ -1,17 +1,18 @@
-// The scalar steps that the derivatives of eigh and of matrix functions share. Needs entry.inl.
+// The rule for close and repeated eigenvalues, which eigh's gradient and its forward mode share.
 
-/// An entry of (X + X^H) / (2 headroom), from X[i][j] and X[j][i].
-template <class E>
-GRADKERN_LANE E hermitian_part(E x_ij, E x_ji, Scalar<LaneOf<E>> headroom) {
-  const LaneOf<E> factor(1 / (2 * headroom));
-  return x_ij * factor + conj(x_ji) * factor;
+/// Where a pair of eigenvectors has no derivative, because their eigenvalue is repeated.
+template <class Lane>
+GRADKERN_LANE Mask<Lane> is_repeat(Lane half_gap, Scalar<Lane> half_broadening) {
+  return Mask<Lane>(half_broadening == 0) && half_gap == Lane(0);
 }
 
-/// Half of w[j] - w[i], which can't overflow. Where it is 0, the eigenvalue is repeated.
+/// Whether the eigenvalues strictly ascend, which rules out a repeat in one pass.
 template <class Lane>
-GRADKERN_LANE Lane half_gap(Lane w_i, Lane w_j) {
-  const Lane half(static_cast<Scalar<Lane>>(0.5));
-  return mul_add(w_j, half, w_i * -half);
+GRADKERN_LANE bool ascends(int n, const Lane* w) {
+  for (int j = 1; j < n; ++j) {
+    if (!all(half_gap(w[j - 1], w[j]) > Lane(0))) return false;
+  }
+  return true;
 }
 
 /// numerator / half_gap, broadened. It is 0 at a repeated eigenvalue.

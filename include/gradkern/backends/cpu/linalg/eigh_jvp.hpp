@@ -1,9 +1,0 @@
-#pragma once
-
-#include <cstdint>
-
-#include "gradkern/backends/cpu/linalg/eigenbasis/eigenbasis.hpp"
-#include "gradkern/ops/eigh_jvp.hpp"
-
-#define GRADKERN_KERNELS "gradkern/backends/cpu/linalg/eigh_jvp.inl"
-#include "gradkern/backends/cpu/simd/for_each_target.inl"
