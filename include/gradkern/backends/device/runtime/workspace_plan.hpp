@@ -10,7 +10,7 @@ namespace gradkern::detail::device {
 
 /// A pointer to set, and how many elements it needs.
 template <class T>
-struct Part {
+struct ScratchArray {
   T*& pointer;
   std::int64_t count;
 
@@ -20,16 +20,16 @@ struct Part {
 };
 
 template <class T>
-Part(T*&, std::int64_t) -> Part<T>;
+ScratchArray(T*&, std::int64_t) -> ScratchArray<T>;
 
-/// Hands out consecutive stretches of some memory. With none, it only adds up their sizes.
+/// Hands out consecutive parts of some memory. With none, it only adds up their sizes.
 class Carving {
  public:
   explicit Carving(std::byte* memory = nullptr) : memory_(memory) {}
 
   template <class... T>
-  void take(const Part<T>&... parts) {
-    ((parts.pointer = reinterpret_cast<T*>(next()), bytes_ += parts.bytes()), ...);
+  void take(const ScratchArray<T>&... arrays) {
+    ((arrays.pointer = reinterpret_cast<T*>(next()), bytes_ += arrays.bytes()), ...);
   }
   std::size_t bytes() const { return bytes_; }
 
@@ -40,10 +40,10 @@ class Carving {
   std::size_t bytes_ = 0;
 };
 
-/// Points each part at its own stretch of the context's workspace.
+/// Points each array at its own part of the context's workspace.
 template <class Runtime, class... T>
-void carve_workspace(DeviceContext<Runtime>& context, const Part<T>&... parts) {
-  Carving(context.workspace((parts.bytes() + ...))).take(parts...);
+void carve_workspace(DeviceContext<Runtime>& context, const ScratchArray<T>&... arrays) {
+  Carving(context.workspace((arrays.bytes() + ...))).take(arrays...);
 }
 
 }  // namespace gradkern::detail::device

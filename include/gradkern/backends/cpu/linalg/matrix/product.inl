@@ -37,14 +37,14 @@ inline constexpr int tile_columns = tile_reals / parts_of<E>;
 /// A tile's columns of B then stay in the level-1 cache.
 inline constexpr int panel_depth = 256;
 
-/// A block of A, as strips that are one pack high. Where the rows are not a whole number of packs,
-/// the last strip overlaps the one before. Distances are in real numbers.
+/// A block of A, as slivers that are one pack high. Where the rows are not a whole number of packs,
+/// the last sliver overlaps the one before. Distances are in real numbers.
 template <class R>
-struct Strips {
+struct Slivers {
   const R* data;
-  std::int64_t strip_stride;
+  std::int64_t sliver_stride;
   std::int64_t column_stride;
-  std::int64_t last_strip;
+  std::int64_t last_sliver;
 };
 
 /// Adds `count` of the `sums` times `sign`, or else writes them.
@@ -53,7 +53,7 @@ template <class R>
   store_first(to, count, add ? mul_add(sums, Pack<R>(sign), load_first(to, count)) : sums);
 }
 
-/// Writes the `sums` of the tile at strip `first` and `column` to C, or adds them to it.
+/// Writes the `sums` of the tile at sliver `first` and `column` to C, or adds them to it.
 template <int Packs, class E, class R>
 GRADKERN_LANE void store_tile(const Product<E>& block, int first, int column,
                               Pack<R> (&sums)[tile_reals][Packs], bool add) {
@@ -96,13 +96,13 @@ GRADKERN_LANE void store_tile(const Product<E>& block, int first, int column,
   }
 }
 
-/// `Packs` strips from `first`, of a few columns of C. `b` points to each part of those of B.
+/// `Packs` slivers from `first`, of a few columns of C. `b` points to each part of those of B.
 template <int Packs, class E, class R>
-GRADKERN_LANE void multiply_tile(const Product<E>& block, const Strips<R>& a, int first,
+GRADKERN_LANE void multiply_tile(const Product<E>& block, const Slivers<R>& a, int first,
                                  const R* const (&b)[tile_reals], int column, bool add) {
-  const R* from = a.data + first * a.strip_stride;
-  const std::int64_t middle = a.strip_stride;
-  const std::int64_t last = min((Packs - 1) * middle, a.last_strip - first * middle);
+  const R* from = a.data + first * a.sliver_stride;
+  const std::int64_t middle = a.sliver_stride;
+  const std::int64_t last = min((Packs - 1) * middle, a.last_sliver - first * middle);
   const std::int64_t b_step = block.b.row_stride * parts_of<E>;
   Pack<R> sums[tile_reals][Packs];
 #pragma GCC unroll 24
@@ -131,7 +131,8 @@ GRADKERN_LANE void multiply_tile(const Product<E>& block, const Strips<R>& a, in
 
 /// A product whose A is `a`. In column 0, the diagonal of an `upper` one is in row `diagonal`.
 template <class E, class R>
-GRADKERN_LANE void multiply_strips(const Product<E>& product, Strips<R> a, int diagonal, bool add) {
+GRADKERN_LANE void multiply_slivers(const Product<E>& product, Slivers<R> a, int diagonal,
+                                    bool add) {
   const Product<E> block = product;  // which the stores can't change
   for (int column = 0; column < block.columns; column += tile_columns<E>) {
     const R* b[tile_reals];
@@ -143,7 +144,7 @@ GRADKERN_LANE void multiply_strips(const Product<E>& product, Strips<R> a, int d
     const int rows =
         block.upper ? min(block.rows, diagonal + column + tile_columns<E>) : block.rows;
     const int packs = (rows + entries_per_pack<E> - 1) / entries_per_pack<E>;
-    // Short tiles go first, so that a strip which overlaps is in the same tile as the one before.
+    // Short tiles go first, so that a sliver which overlaps is in the same tile as the one before.
     int first = 0;
     if (tile_packs == 2 ? packs % 2 == 1 : packs == 1) {
       multiply_tile<1>(block, a, first++, b, column, add);
@@ -159,12 +160,12 @@ GRADKERN_LANE void multiply_strips(const Product<E>& product, Strips<R> a, int d
 
 /// In bytes. An A whose columns spread further would crowd some of the cache's sets, and the TLB.
 inline constexpr int max_unpacked_reach = 64 << 10;
-/// Keeps a panel's strips out of each other's cache sets.
-inline constexpr int gap_between_strips = 2;
+/// Keeps a panel's slivers out of each other's cache sets.
+inline constexpr int gap_between_slivers = 2;
 
 /// The block's A times its weights: in `panel`, unless it is as well read where it is.
 template <class E, class R>
-GRADKERN_LANE Strips<R> strips_of(const Product<E>& block, Pack<R>* panel) {
+GRADKERN_LANE Slivers<R> slivers_of(const Product<E>& block, Pack<R>* panel) {
   constexpr int side = entries_per_pack<E>;
   constexpr std::int64_t width = Pack<R>::width;
   const StridedMatrix<const E> a = block.a;
@@ -176,27 +177,27 @@ GRADKERN_LANE Strips<R> strips_of(const Product<E>& block, Pack<R>* panel) {
   if (contiguous && weights.data == nullptr && max(reach, -reach) <= max_unpacked_reach) {
     return {as_parts(a.data), width, a.column_stride * parts_of<E>, last_row * parts_of<E>};
   }
-  const int strips = (block.rows + side - 1) / side;
-  const int stride = depth + gap_between_strips;
+  const int slivers = (block.rows + side - 1) / side;
+  const int stride = depth + gap_between_slivers;
   if (contiguous) {
     for (int k = 0; k < depth; ++k) {
       const E* const from = &a(0, k);
-      for (int i = 0; i < strips; ++i) {
+      for (int i = 0; i < slivers; ++i) {
         panel[i * stride + k] = load(as_parts(from + min(i * side, last_row)));
       }
     }
   } else {
     if (block.rows < side) clear_entries(panel, depth);
-    for (int i = 0; i < strips; ++i) {
+    for (int i = 0; i < slivers; ++i) {
       copy_block<E>(min(side, block.rows), depth,
                     {reinterpret_cast<E*>(panel + i * stride), 1, side},
                     block_at(a, min(i * side, last_row), 0));
     }
   }
-  for (int i = 0; weights.data != nullptr && i < strips; ++i) {
+  for (int i = 0; weights.data != nullptr && i < slivers; ++i) {
     for (int k = 0; k < depth; ++k) panel[i * stride + k] *= weights[k];
   }
-  return {reinterpret_cast<R*>(panel), stride * width, width, (strips - 1) * stride * width};
+  return {reinterpret_cast<R*>(panel), stride * width, width, (slivers - 1) * stride * width};
 }
 
 /// A product whose A fits in a panel. In column 0, the diagonal of an `upper` one is in row
@@ -204,8 +205,8 @@ GRADKERN_LANE Strips<R> strips_of(const Product<E>& block, Pack<R>* panel) {
 template <class E>
 [[gnu::noinline]] void multiply_panel(const Product<E>& block, int diagonal, bool more,
                                       Pack<LaneOf<E>>* panel) {
-  multiply_strips(block, strips_of(block, panel), diagonal,
-                  more || block.update == Update::subtract);
+  multiply_slivers(block, slivers_of(block, panel), diagonal,
+                   more || block.update == Update::subtract);
 }
 
 /// The part of C in rows [top, bottom), which fit in a panel, and columns [left, right).
@@ -238,25 +239,25 @@ template <class E>
   using Lane = Pack<LaneOf<E>>;
   constexpr int side = entries_per_pack<E>;
   constexpr int panel_packs = Team::panel_bytes / vector_bytes;
-  const int strips = (product.rows + side - 1) / side;
-  const int strip_packs = min(product.depth, panel_depth) + gap_between_strips;
-  if (team.size() == 1 && product.depth <= panel_depth && strips * strip_packs <= panel_packs) {
+  const int slivers = (product.rows + side - 1) / side;
+  const int sliver_packs = min(product.depth, panel_depth) + gap_between_slivers;
+  if (team.size() == 1 && product.depth <= panel_depth && slivers * sliver_packs <= panel_packs) {
     return multiply_panel(product, 0, false, team.panel<Lane>());
   }
   // Narrower blocks would spend too much of their time packing.
   constexpr int fewest_columns = 96;
   constexpr int blocks_per_thread = 4;
-  const std::int64_t down = ceil_div(strips, panel_packs / strip_packs);
+  const std::int64_t down = ceil_div(slivers, panel_packs / sliver_packs);
   const std::int64_t wanted = team.size() == 1 ? 1 : blocks_per_thread * team.size();
   const std::int64_t across =
       min(ceil_div(wanted, down), ceil_div(product.columns, fewest_columns));
   const auto columns = static_cast<int>(round_up(ceil_div(product.columns, across), tile_reals));
   // From the top right, where a triangle's blocks are largest.
   const auto multiply_one = [&](int block, const Team& alone) {
-    const auto top = static_cast<int>(block / across * strips / down * side);
+    const auto top = static_cast<int>(block / across * slivers / down * side);
     const auto left = static_cast<int>((across - 1 - block % across) * columns);
     const int right = min(left + columns, product.columns);
-    int bottom = min(static_cast<int>((block / across + 1) * strips / down * side), product.rows);
+    int bottom = min(static_cast<int>((block / across + 1) * slivers / down * side), product.rows);
     if (product.upper) bottom = min(bottom, static_cast<int>(round_up(right, side)));
     if (bottom <= top || right <= left) return;
     multiply_block(product, top, bottom, product.upper ? max(left, top) : left, right,

@@ -192,9 +192,10 @@ class BlockedWork {
     const std::int64_t entries = most * n_ * n_;
     // In V's order, because BLAS conjugates a factor only along with a transpose.
     held_.x = spare_ = packed_matrices<T>(nullptr, n_, is_row_major(held_.problem.v));
-    carve_workspace(context_, Part{held_.x.first.data, entries}, Part{spare_.first.data, entries},
-                    Part{v_copy_, has_vendor ? entries : 0},
-                    Part{held_.numbers, most * n_ * ColumnNumbers<R>::vectors});
+    carve_workspace(context_, ScratchArray{held_.x.first.data, entries},
+                    ScratchArray{spare_.first.data, entries},
+                    ScratchArray{v_copy_, has_vendor ? entries : 0},
+                    ScratchArray{held_.numbers, most * n_ * ColumnNumbers<R>::vectors});
     return most;
   }
 

@@ -12,11 +12,11 @@ namespace gradkern::detail::device {
 template <class R>
 inline constexpr int bisection_halvings = Limits<R>::mantissa_width + 4;
 
-/// Finds a chunk's worth of eigenvalues together, from the one of rank `first` on.
+/// Finds a packet's worth of eigenvalues together, from the one of rank `first` on.
 template <class Matrix>
 GRADKERN_DEVICE void bisect(const Matrix& matrix, int first) {
   using R = decltype(matrix.tridiagonal(0).diagonal);
-  constexpr int size = Matrix::chunk_size;
+  constexpr int size = Matrix::packet_size;
   Vector<R, size> middles{};
   // Every eigenvalue is within three entries of zero (Gershgorin).
   R radius = 4 * largest_in_tridiagonal(matrix);
@@ -49,7 +49,7 @@ GRADKERN_DEVICE void bisect(const Matrix& matrix, int first) {
 template <class Thread, class Matrix>
 GRADKERN_DEVICE void diagonalize_by_bisection(const Thread& thread, const Matrix& matrix,
                                               TeamMember member) {
-  member.share(matrix.chunks(), [&](int own) { bisect(matrix, own * Matrix::chunk_size); });
+  member.share(matrix.packets(), [&](int own) { bisect(matrix, own * Matrix::packet_size); });
   thread.barrier();
   member.share(matrix.n(), [&](int i) { matrix.tridiagonal(i).diagonal = matrix.bisected(i); });
   thread.barrier();

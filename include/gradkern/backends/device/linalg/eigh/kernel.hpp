@@ -101,8 +101,8 @@ struct EighKernel {
         const E value = a.interpret(top + i, column, values[i]);
         largest = max(largest, size_or_infinity(value));
         E& mirrored = matrix(column, top + i);
-        E& own = matrix.chunk(top / Matrix::chunk_size + i / Matrix::chunk_size,
-                              column)[i % Matrix::chunk_size];
+        E& own = matrix.packet(top / Matrix::packet_size + i / Matrix::packet_size,
+                               column)[i % Matrix::packet_size];
         if (stored(i)) mirrored = conj(value);
         if (stored(i)) own = value;
       }
@@ -115,7 +115,7 @@ struct EighKernel {
   template <class Thread>
   GRADKERN_DEVICE void normalize(const Thread& thread, const Matrix& matrix, TeamMember member,
                                  bool present) const {
-    member.share(layout.chunks, [&](int own) {
+    member.share(layout.packets, [&](int own) {
       R largest = 0;
       GRADKERN_UNROLL_BY(1)
       for (int column = 0; present && column < layout.n; ++column) {
@@ -126,13 +126,13 @@ struct EighKernel {
       const int kept = present && is_finite(largest) ? layout.n : 0;
       GRADKERN_UNROLL_BY(1)
       for (int column = 0; column < matrix.padded_n(); ++column) {
-        Chunk<E> entries = matrix.chunk(own, column);
+        Packet<E> entries = matrix.packet(own, column);
         GRADKERN_UNROLL
-        for (int i = 0; i < Matrix::chunk_size; ++i) {
-          const bool inside = max(own * Matrix::chunk_size + i, column) < kept;
+        for (int i = 0; i < Matrix::packet_size; ++i) {
+          const bool inside = max(own * Matrix::packet_size + i, column) < kept;
           entries[i] = inside ? entries[i] * scale : zero_entry<E>();
         }
-        matrix.chunk(own, column) = entries;
+        matrix.packet(own, column) = entries;
       }
       if (own == 0) {
         matrix.state().unit = unit;
@@ -153,16 +153,16 @@ struct EighKernel {
     }
     matrix.sorted_column(rank) = column;
     if constexpr (Vectors) {
-      const int pivot = find_pivot<Matrix::chunk_size>(
-          OneThread{}, layout.chunks, [&](int index) { return matrix.chunk(index, column); });
+      const int pivot = find_pivot<Matrix::packet_size>(
+          OneThread{}, layout.packets, [&](int index) { return matrix.packet(index, column); });
       const bool ok = matrix.state().status == status::ok;
       const E phase = ok ? pivot_phase(matrix(pivot, column)) : not_a_number<E>();
       GRADKERN_UNROLL_BY(1)
-      for (int index = 0; index < layout.chunks; ++index) {
-        Chunk<E> entries = matrix.chunk(index, column);
+      for (int index = 0; index < layout.packets; ++index) {
+        Packet<E> entries = matrix.packet(index, column);
         GRADKERN_UNROLL
-        for (int i = 0; i < Matrix::chunk_size; ++i) entries[i] = entries[i] * phase;
-        matrix.chunk(index, column) = entries;
+        for (int i = 0; i < Matrix::packet_size; ++i) entries[i] = entries[i] * phase;
+        matrix.packet(index, column) = entries;
       }
       if (is_complex<E> && ok) matrix(pivot, column) = make_entry<E>(real(matrix(pivot, column)));
     }
@@ -181,11 +181,11 @@ struct EighKernel {
       if (v_is_row_major) {
         T* next = &v(0, line);
         GRADKERN_UNROLL_BY(1)
-        for (int index = 0; index < layout.chunks; ++index) {
-          const Chunk<E> entries = matrix.chunk(index, source);
+        for (int index = 0; index < layout.packets; ++index) {
+          const Packet<E> entries = matrix.packet(index, source);
           GRADKERN_UNROLL
-          for (int i = 0; i < Matrix::chunk_size; ++i, next += v.row_stride) {
-            if (index * Matrix::chunk_size + i < layout.n) store_entry(*next, entries[i]);
+          for (int i = 0; i < Matrix::packet_size; ++i, next += v.row_stride) {
+            if (index * Matrix::packet_size + i < layout.n) store_entry(*next, entries[i]);
           }
         }
       } else {

@@ -151,11 +151,12 @@ void solve_packed(DeviceContext<Runtime>& context, const EighProblem<T, Vectors>
       n,         problem,   {Triangle<T>::of(problem.a, problem.conjugate), problem.a.place},
       problem.w, problem.v, problem.status};
   std::byte* solver_workspace = nullptr;
-  carve_workspace(
-      context, Part{batch.packed.first.data, most * n * n}, Part{batch.values, most * n},
-      Part{batch.largest, most}, Part{batch.failed, most}, Part{batch.pivots, most * n},
-      Part{batch.phases, most * n},
-      Part{solver_workspace, std::max(solver_bytes(most), solver_bytes((total - 1) % most + 1))});
+  carve_workspace(context, ScratchArray{batch.packed.first.data, most * n * n},
+                  ScratchArray{batch.values, most * n}, ScratchArray{batch.largest, most},
+                  ScratchArray{batch.failed, most}, ScratchArray{batch.pivots, most * n},
+                  ScratchArray{batch.phases, most * n},
+                  ScratchArray{solver_workspace,
+                               std::max(solver_bytes(most), solver_bytes((total - 1) % most + 1))});
 
   for (; batch.first < total; batch.first += most) {
     const std::int64_t count = std::min(most, total - batch.first);

@@ -41,7 +41,7 @@ bool fits_in_local_memory(const DeviceLimits& limits, std::int64_t n) {
 template <class E>
 EighPlan plan_eigh(const DeviceLimits& limits, int n, std::int64_t count, bool vectors) {
   const int lanes =
-      std::min(static_cast<int>(ceil_div(n, Chunk<E>::size)), tuning::most_threads_per_matrix);
+      std::min(static_cast<int>(ceil_div(n, Packet<E>::size)), tuning::most_threads_per_matrix);
 
   // The more matrices a work-group has, the fuller that sub-group is. The fewer it has, the less
   // they wait for each other, and the more finely they fill local memory and the device.

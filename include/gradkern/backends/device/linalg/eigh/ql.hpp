@@ -85,27 +85,27 @@ class QlIteration {
   int sweeps_left_ = 0;
 };
 
-/// Applies the sweep recorded on `side` to the rows of chunk `own`.
+/// Applies the sweep recorded on `side` to the rows of packet `own`.
 template <class Matrix>
 GRADKERN_DEVICE void apply_sweep(const Matrix& q, int side, int own) {
-  using Column = Chunk<typename Matrix::Value>;
+  using Column = Packet<typename Matrix::Value>;
   const SweepRange range = q.state().sweeps[side];
   if (range.first == range.last) return;
-  Column right = q.chunk(own, range.last);
-  Column next = q.chunk(own, range.last - 1);
+  Column right = q.packet(own, range.last);
+  Column next = q.packet(own, range.last - 1);
   auto next_rotation = q.rotation(side, range.last - 1);
   GRADKERN_UNROLL_BY(2)
   for (int column = range.last - 1; column >= range.first; --column) {
     Column left = next;
     const auto rotation = next_rotation;
-    next = q.chunk(own, max(column - 1, 0));
+    next = q.packet(own, max(column - 1, 0));
     next_rotation = q.rotation(side, column - 1);
     GRADKERN_UNROLL
     for (int i = 0; i < Column::size; ++i) rotation.apply(left[i], right[i]);
-    q.chunk(own, column + 1) = right;
+    q.packet(own, column + 1) = right;
     right = left;
   }
-  q.chunk(own, range.first) = right;
+  q.packet(own, range.first) = right;
 }
 
 /// `sweeps` says whether this thread computes its matrix's sweeps. All that do are in the first
@@ -130,7 +130,7 @@ GRADKERN_DEVICE void diagonalize_with_vectors(const Thread& thread, const Matrix
       const bool swept = thread.any(range.first != range.last);
       if (thread.index() == 0) q.group_swept(side) = swept;
     }
-    member.share(q.chunks(), [&](int own) { apply_sweep(q, 1 - side, own); });
+    member.share(q.packets(), [&](int own) { apply_sweep(q, 1 - side, own); });
     thread.barrier();
     if (q.group_swept(side) == 0) return;
   }

@@ -2,9 +2,9 @@
 
 // How a work-group holds the matrices that it diagonalises together.
 //
-// A column is cut into 16-byte chunks, and a thread owns the same chunk of every column. The
-// group's matrices are interleaved chunk by chunk, so that neighbouring threads, which do the same
-// step on different matrices, never meet in a memory bank.
+// A column is cut into 16-byte packets, and a thread owns the same packet of every column. The
+// group's matrices are interleaved packet by packet, so that neighbouring threads, which do the
+// same step on different matrices, never meet in a memory bank.
 
 #include <algorithm>
 #include <cstddef>
@@ -17,7 +17,7 @@
 namespace gradkern::detail::device {
 
 template <class E>
-struct alignas(vector_bytes) Chunk {
+struct alignas(vector_bytes) Packet {
   static constexpr int size = vector_size<E>;
   E rows[std::size_t{size}];
 
@@ -55,10 +55,10 @@ struct MatrixState {
 template <class E, class Index = int>
 struct EighLayout {
   int n;
-  int chunks;
+  int packets;
   /// In a work-group: a power of two, up to 32.
   int matrices;
-  Index chunk_pitch;
+  Index packet_pitch;
   Index column_pitch;
   Index row_pitch;
   Index scratch_offset;
@@ -67,17 +67,19 @@ struct EighLayout {
   Index bytes;
 
   EighLayout(int order, int group_matrices)
-      : n(order), chunks(static_cast<int>(ceil_div(n, Chunk<E>::size))), matrices(group_matrices) {
+      : n(order),
+        packets(static_cast<int>(ceil_div(n, Packet<E>::size))),
+        matrices(group_matrices) {
     using R = LaneOf<E>;
-    // Eight chunks span the banks. This pitch also spreads threads that own whole columns.
-    constexpr int bank_chunks = 8;
-    int pitch = chunks * matrices;
-    while (pitch % bank_chunks != std::max(matrices % bank_chunks, 1)) ++pitch;
-    chunk_pitch = Index{matrices} * vector_bytes;
+    // Eight packets span the banks. This pitch also spreads threads that own whole columns.
+    constexpr int bank_packets = 8;
+    int pitch = packets * matrices;
+    while (pitch % bank_packets != std::max(matrices % bank_packets, 1)) ++pitch;
+    packet_pitch = Index{matrices} * vector_bytes;
     column_pitch = Index{pitch} * vector_bytes;
     row_pitch = matrices * Index{sizeof(TridiagonalRow<R>)};
     const Index rows = n * row_pitch;
-    scratch_offset = column_pitch * chunks * Chunk<E>::size;
+    scratch_offset = column_pitch * packets * Packet<E>::size;
     rows_offset = scratch_offset + std::max(3 * column_pitch, 2 * rows);
     states_offset = rows_offset + rows;
     bytes = static_cast<Index>(
@@ -85,28 +87,28 @@ struct EighLayout {
   }
 };
 
-/// One matrix of a work-group. Its rows and columns are padded with zeros to whole chunks.
+/// One matrix of a work-group. Its rows and columns are padded with zeros to whole packets.
 template <class E>
 class StoredMatrix {
  public:
   using Value = E;
   using R = LaneOf<E>;
-  static constexpr int chunk_size = Chunk<E>::size;
-  /// How far loops over chunks unroll: enough arithmetic to cover the wait for local memory.
-  static constexpr int chunks_at_once = chunk_size == 4 ? 1 : 2;
+  static constexpr int packet_size = Packet<E>::size;
+  /// How far loops over packets unroll: enough arithmetic to cover the wait for local memory.
+  static constexpr int packets_at_once = packet_size == 4 ? 1 : 2;
 
   GRADKERN_DEVICE StoredMatrix(const EighLayout<E>& layout, std::byte* base, int slot)
       : layout_(layout), base_(base), slot_(slot) {}
 
   GRADKERN_DEVICE int n() const { return layout_.n; }
-  GRADKERN_DEVICE int chunks() const { return layout_.chunks; }
+  GRADKERN_DEVICE int packets() const { return layout_.packets; }
 
-  GRADKERN_DEVICE Chunk<E>& chunk(int index, int column) const {
-    return at<Chunk<E>>(index * layout_.chunk_pitch + column * layout_.column_pitch, slot_);
+  GRADKERN_DEVICE Packet<E>& packet(int index, int column) const {
+    return at<Packet<E>>(index * layout_.packet_pitch + column * layout_.column_pitch, slot_);
   }
   GRADKERN_DEVICE E& operator()(int row, int column) const {
     const auto index = static_cast<unsigned>(row);
-    return chunk(static_cast<int>(index / chunk_size), column).rows[index % chunk_size];
+    return packet(static_cast<int>(index / packet_size), column).rows[index % packet_size];
   }
   GRADKERN_DEVICE TridiagonalRow<R>& tridiagonal(int row) const {
     return at<TridiagonalRow<R>>(layout_.rows_offset + row * layout_.row_pitch, slot_);
@@ -119,8 +121,8 @@ class StoredMatrix {
   }
 
   // The scratch space serves three phases in turn. The reduction has three more columns:
-  GRADKERN_DEVICE Chunk<E>& reflector(int index) const { return chunk(index, padded_n()); }
-  GRADKERN_DEVICE Chunk<E>& product(int index) const { return chunk(index, padded_n() + 1); }
+  GRADKERN_DEVICE Packet<E>& reflector(int index) const { return packet(index, padded_n()); }
+  GRADKERN_DEVICE Packet<E>& product(int index) const { return packet(index, padded_n() + 1); }
   GRADKERN_DEVICE E& tau(int step) const { return (*this)(step, padded_n() + 2); }
   // then QL has the rotations of two sweeps, in rows -1 to n - 2:
   GRADKERN_DEVICE StoredRotation<R>& rotation(int side, int row) const {
@@ -134,7 +136,7 @@ class StoredMatrix {
     return at<int>(layout_.scratch_offset, slot_ * (layout_.n | 1) + rank);
   }
 
-  GRADKERN_DEVICE int padded_n() const { return layout_.chunks * chunk_size; }
+  GRADKERN_DEVICE int padded_n() const { return layout_.packets * packet_size; }
 
  private:
   template <class T>

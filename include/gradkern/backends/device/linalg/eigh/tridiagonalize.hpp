@@ -7,23 +7,23 @@
 
 namespace gradkern::detail::device {
 
-/// Writes chunk `own` of the reflector u that clears column `step`, and of p = tau A u.
+/// Writes packet `own` of the reflector u that clears column `step`, and of p = tau A u.
 ///
 /// Each thread sums the column's norm for itself in the same loop, which saves a barrier.
 template <class Matrix>
 GRADKERN_DEVICE void multiply_by_reflector(const Matrix& a, int step, int own) {
   using E = typename Matrix::Value;
-  constexpr int size = Matrix::chunk_size;
+  constexpr int size = Matrix::packet_size;
   const int head = step + 1;
-  Chunk<E> sum{};
+  Packet<E> sum{};
   LaneOf<E> tail_squared = 0;
-  GRADKERN_UNROLL_BY(Matrix::chunks_at_once)
-  for (int index = head / size; index < a.chunks(); ++index) {
-    const Chunk<E> column = a.chunk(index, step);
+  GRADKERN_UNROLL_BY(Matrix::packets_at_once)
+  for (int index = head / size; index < a.packets(); ++index) {
+    const Packet<E> column = a.packet(index, step);
     GRADKERN_UNROLL
     for (int j = 0; j < size; ++j) {
       const E tail = index * size + j > head ? column[j] : zero_entry<E>();
-      const Chunk<E> entries = a.chunk(own, index * size + j);
+      const Packet<E> entries = a.packet(own, index * size + j);
       tail_squared = add_squared_magnitude(tail_squared, tail);
       GRADKERN_UNROLL
       for (int i = 0; i < size; ++i) sum[i] = mul_add(entries[i], tail, sum[i]);
@@ -31,8 +31,8 @@ GRADKERN_DEVICE void multiply_by_reflector(const Matrix& a, int step, int own) {
   }
 
   const Reflector<E> reflector = make_reflector(a(head, step), tail_squared);
-  Chunk<E> u = a.chunk(own, step);
-  Chunk<E> p = a.chunk(own, head);
+  Packet<E> u = a.packet(own, step);
+  Packet<E> p = a.packet(own, head);
   GRADKERN_UNROLL
   for (int i = 0; i < size; ++i) {
     const int row = own * size + i;
@@ -42,51 +42,51 @@ GRADKERN_DEVICE void multiply_by_reflector(const Matrix& a, int step, int own) {
   }
   a.reflector(own) = u;
   a.product(own) = p;
-  if (own == a.chunks() - 1) {
+  if (own == a.packets() - 1) {
     a.tridiagonal(step) = {real(a(step, step)), reflector.beta};
     a.tau(step) = reflector.tau;
   }
 }
 
-/// A = H^H A H in the rows of chunk `own`. The cleared column then keeps u.
+/// A = H^H A H in the rows of packet `own`. The cleared column then keeps u.
 template <class Matrix>
 GRADKERN_DEVICE void reflect_both_sides(const Matrix& a, int step, int own) {
   using E = typename Matrix::Value;
-  constexpr int size = Matrix::chunk_size;
+  constexpr int size = Matrix::packet_size;
   const int first = (step + 1) / size;
   E p_dot_u = zero_entry<E>();
-  GRADKERN_UNROLL_BY(Matrix::chunks_at_once)
-  for (int index = first; index < a.chunks(); ++index) {
-    const Chunk<E> u = a.reflector(index);
-    const Chunk<E> p = a.product(index);
+  GRADKERN_UNROLL_BY(Matrix::packets_at_once)
+  for (int index = first; index < a.packets(); ++index) {
+    const Packet<E> u = a.reflector(index);
+    const Packet<E> p = a.product(index);
     GRADKERN_UNROLL
     for (int j = 0; j < size; ++j) p_dot_u = mul_add(conj(p[j]), u[j], p_dot_u);
   }
 
   // With both corrections on this side, the other needs only u and p: A -= u p^H + q u^H.
   const LaneOf<E> correction = 2 * reflection_correction(a.tau(step), p_dot_u);
-  const Chunk<E> own_u = a.reflector(own);
-  Chunk<E> own_q = a.product(own);
+  const Packet<E> own_u = a.reflector(own);
+  Packet<E> own_q = a.product(own);
   GRADKERN_UNROLL
   for (int i = 0; i < size; ++i) own_q[i] = mul_add(own_u[i], correction, own_q[i]);
 
-  GRADKERN_UNROLL_BY(Matrix::chunks_at_once)
-  for (int index = first; index < a.chunks(); ++index) {
-    const Chunk<E> u = a.reflector(index);
-    const Chunk<E> p = a.product(index);
-    Chunk<E> tile[std::size_t{size}];
+  GRADKERN_UNROLL_BY(Matrix::packets_at_once)
+  for (int index = first; index < a.packets(); ++index) {
+    const Packet<E> u = a.reflector(index);
+    const Packet<E> p = a.product(index);
+    Packet<E> tile[std::size_t{size}];
     GRADKERN_UNROLL
-    for (int j = 0; j < size; ++j) tile[j] = a.chunk(own, index * size + j);
+    for (int j = 0; j < size; ++j) tile[j] = a.packet(own, index * size + j);
     GRADKERN_UNROLL
     for (int j = 0; j < size; ++j) {
       GRADKERN_UNROLL
       for (int i = 0; i < size; ++i) {
         tile[j][i] = mul_add(own_u[i], -conj(p[j]), mul_add(own_q[i], -conj(u[j]), tile[j][i]));
       }
-      a.chunk(own, index * size + j) = tile[j];
+      a.packet(own, index * size + j) = tile[j];
     }
   }
-  a.chunk(own, step) = own_u;
+  a.packet(own, step) = own_u;
 }
 
 /// Leaves T in `a.tridiagonal`, and the reflectors in the columns of `a`.
@@ -94,12 +94,12 @@ template <class Thread, class Matrix>
 GRADKERN_DEVICE void tridiagonalize(const Thread& thread, const Matrix& a, TeamMember member) {
   const int last = a.n() - 1;
   for (int step = 0; step < last; ++step) {
-    const int first = (step + 1) / Matrix::chunk_size;
-    member.share(a.chunks(), [&](int own) {
+    const int first = (step + 1) / Matrix::packet_size;
+    member.share(a.packets(), [&](int own) {
       if (own >= first) multiply_by_reflector(a, step, own);
     });
     thread.barrier();
-    member.share(a.chunks(), [&](int own) {
+    member.share(a.packets(), [&](int own) {
       if (own >= first) reflect_both_sides(a, step, own);
     });
     thread.barrier();
@@ -108,20 +108,20 @@ GRADKERN_DEVICE void tridiagonalize(const Thread& thread, const Matrix& a, TeamM
   thread.barrier();
 }
 
-/// Multiplies a chunk's worth of columns, `spacing` apart, by the reflector in column `step`. Those
-/// past the matrix land in its padding or scratch columns, and are only read.
+/// Multiplies a packet's worth of columns, `spacing` apart, by the reflector in column `step`.
+/// Those past the matrix land in its padding or scratch columns, and are only read.
 template <class Matrix>
 GRADKERN_DEVICE void reflect_columns(const Matrix& q, int step, int column, int spacing) {
   using E = typename Matrix::Value;
-  constexpr int size = Matrix::chunk_size;
+  constexpr int size = Matrix::packet_size;
   const int first = (step + 1) / size;
-  Chunk<E> dots{};
-  GRADKERN_UNROLL_BY(Matrix::chunks_at_once)
-  for (int index = first; index < q.chunks(); ++index) {
-    const Chunk<E> u = q.chunk(index, step);
+  Packet<E> dots{};
+  GRADKERN_UNROLL_BY(Matrix::packets_at_once)
+  for (int index = first; index < q.packets(); ++index) {
+    const Packet<E> u = q.packet(index, step);
     GRADKERN_UNROLL
     for (int j = 0; j < size; ++j) {
-      const Chunk<E> entries = q.chunk(index, column + j * spacing);
+      const Packet<E> entries = q.packet(index, column + j * spacing);
       GRADKERN_UNROLL
       for (int i = 0; i < size; ++i) dots[j] = mul_add(conj(u[i]), entries[i], dots[j]);
     }
@@ -130,17 +130,17 @@ GRADKERN_DEVICE void reflect_columns(const Matrix& q, int step, int column, int 
   GRADKERN_UNROLL
   for (int j = 0; j < size; ++j) dots[j] = -(tau * dots[j]);
 
-  GRADKERN_UNROLL_BY(Matrix::chunks_at_once)
-  for (int index = first; index < q.chunks(); ++index) {
-    const Chunk<E> u = q.chunk(index, step);
-    Chunk<E> tile[std::size_t{size}];
+  GRADKERN_UNROLL_BY(Matrix::packets_at_once)
+  for (int index = first; index < q.packets(); ++index) {
+    const Packet<E> u = q.packet(index, step);
+    Packet<E> tile[std::size_t{size}];
     GRADKERN_UNROLL
-    for (int j = 0; j < size; ++j) tile[j] = q.chunk(index, column + j * spacing);
+    for (int j = 0; j < size; ++j) tile[j] = q.packet(index, column + j * spacing);
     GRADKERN_UNROLL
     for (int j = 0; j < size; ++j) {
       GRADKERN_UNROLL
       for (int i = 0; i < size; ++i) tile[j][i] = mul_add(u[i], dots[j], tile[j][i]);
-      if (column + j * spacing < q.n()) q.chunk(index, column + j * spacing) = tile[j];
+      if (column + j * spacing < q.n()) q.packet(index, column + j * spacing) = tile[j];
     }
   }
 }
@@ -153,10 +153,10 @@ GRADKERN_DEVICE void multiply_out_reflectors(const Thread& thread, const Matrix&
   for (int head = q.n() - 1; head >= 0; --head) {
     if (member.lane == 0) {
       GRADKERN_UNROLL_BY(1)
-      for (int index = 0; index < q.chunks(); ++index) q.chunk(index, head) = {};
+      for (int index = 0; index < q.packets(); ++index) q.packet(index, head) = {};
       q(head, head) = make_entry<E>(1);
     }
-    const int spacing = head == 0 ? 0 : (q.n() - 1 - head) / Matrix::chunk_size + 1;
+    const int spacing = head == 0 ? 0 : (q.n() - 1 - head) / Matrix::packet_size + 1;
     member.share(spacing, [&](int own) { reflect_columns(q, head - 1, head + own, spacing); });
     thread.barrier();
   }

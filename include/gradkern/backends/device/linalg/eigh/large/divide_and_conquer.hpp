@@ -60,10 +60,12 @@ class DivideAndConquer {
     for (; leaf_ > tuning::largest_leaf; leaves *= 2) leaf_ = (leaf_ + 1) / 2;
     merges_.tridiagonal = {n, leaves * leaf_, rows, nullptr};
     const std::int64_t squares = entries() * padded_n();
-    workspace.take(Part{merges_.tridiagonal.largest, count}, Part{merges_.values, entries()},
-                   Part{merges_.vectors, squares}, Part{merges_.u, squares}, Part{spare_, squares},
-                   Part{merges_.sorted, entries()}, Part{merges_.poles, entries()},
-                   Part{merges_.kept, count * leaves}, Part{merges_.roots, entries()});
+    workspace.take(ScratchArray{merges_.tridiagonal.largest, count},
+                   ScratchArray{merges_.values, entries()}, ScratchArray{merges_.vectors, squares},
+                   ScratchArray{merges_.u, squares}, ScratchArray{spare_, squares},
+                   ScratchArray{merges_.sorted, entries()}, ScratchArray{merges_.poles, entries()},
+                   ScratchArray{merges_.kept, count * leaves},
+                   ScratchArray{merges_.roots, entries()});
   }
 
   template <class Runtime>

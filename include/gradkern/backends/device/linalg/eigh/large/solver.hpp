@@ -31,7 +31,7 @@ struct BisectEigenvalue {
  private:
   /// What `bisect` asks of one matrix.
   struct Matrix {
-    static constexpr int chunk_size = 1;
+    static constexpr int packet_size = 1;
     int order;
     const TridiagonalRow<R>* rows;
     R* values;
@@ -115,11 +115,11 @@ class LargeSolver {
   static Reduction<T> plan_reduction(int n, std::int64_t count, T* matrices, Carving& workspace) {
     Reduction<T> reduction{n, count, reinterpret_cast<Entry<T>*>(matrices)};
     const std::int64_t rows = count * n;
-    workspace.take(Part{reduction.taus, rows}, Part{reduction.p, rows}, Part{reduction.q, rows},
-                   Part{reduction.tridiagonal, rows});
+    workspace.take(ScratchArray{reduction.taus, rows}, ScratchArray{reduction.p, rows},
+                   ScratchArray{reduction.q, rows}, ScratchArray{reduction.tridiagonal, rows});
     // The eigenvectors will take the place of the matrices.
     reduction.reflectors = reduction.matrices;
-    if constexpr (Vectors) workspace.take(Part{reduction.reflectors, rows * n});
+    if constexpr (Vectors) workspace.take(ScratchArray{reduction.reflectors, rows * n});
     return reduction;
   }
 
