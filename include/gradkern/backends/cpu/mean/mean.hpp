@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "gradkern/backends/cpu/mean/parts.hpp"
 #include "gradkern/backends/cpu/mean/plan.hpp"
 #include "gradkern/backends/cpu/runtime/context.hpp"
 #include "gradkern/backends/cpu/runtime/strided_copy.hpp"

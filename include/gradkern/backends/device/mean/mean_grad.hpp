@@ -2,7 +2,7 @@
 
 #include <type_traits>
 
-#include "gradkern/backends/device/mean/reciprocal.hpp"
+#include "gradkern/backends/device/mean/sums.hpp"
 #include "gradkern/backends/device/runtime/context.hpp"
 #include "gradkern/backends/device/runtime/gather.hpp"
 #include "gradkern/core/macros.hpp"

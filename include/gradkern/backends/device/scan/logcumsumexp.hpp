@@ -7,11 +7,9 @@
 #include <cstdint>
 
 #include "gradkern/backends/device/runtime/context.hpp"
-#include "gradkern/backends/device/scan/direct_tiles.hpp"
 #include "gradkern/backends/device/scan/ledger.hpp"
+#include "gradkern/backends/device/scan/plan.hpp"
 #include "gradkern/backends/device/scan/segment.hpp"
-#include "gradkern/backends/device/scan/staged_tiles.hpp"
-#include "gradkern/backends/device/scan/strategy.hpp"
 #include "gradkern/backends/device/scan/tile_scan.hpp"
 #include "gradkern/core/macros.hpp"
 #include "gradkern/ops/logcumsumexp.hpp"
