@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <utility>
 
 #include "gradkern/backends/cpu/diagonal/short_rows.hpp"
@@ -19,7 +20,7 @@ namespace gradkern::detail::cpu::inline GRADKERN_FLAGS {
 inline std::int64_t cost_of_element(const LoopNest<2>& elements, std::int64_t word_bytes) {
   std::int64_t nearest = page_bytes;
   for (int level = 0; level < elements.rank; ++level) {
-    nearest = std::min(nearest, magnitude(elements.loops[level].stride[0]) * word_bytes);
+    nearest = std::min(nearest, std::abs(elements.loops[level].stride[0]) * word_bytes);
   }
   if (nearest == page_bytes) return 8 * cache_line_bytes;
   return std::clamp(nearest, cache_line_bytes / 4, cache_line_bytes);
@@ -28,7 +29,7 @@ inline std::int64_t cost_of_element(const LoopNest<2>& elements, std::int64_t wo
 /// The loop that x is densest along, if it is long enough to be read as runs. 0 is y's innermost.
 inline int loop_of_runs(const LoopNest<2>& elements) {
   constexpr std::int64_t shortest_run = 16;
-  const auto step = [&](int level) { return magnitude(elements.loops[level].stride[0]); };
+  const auto step = [&](int level) { return std::abs(elements.loops[level].stride[0]); };
   int densest = 0;
   for (int level = 1; level < elements.rank; ++level) {
     const bool is_run = step(level) != 0 && elements.loops[level].extent >= shortest_run;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 
 #include "gradkern/backends/cpu/runtime/context.hpp"
@@ -40,7 +41,7 @@ void clear(Word* to, const LoopNest<1>& nest, int level, bool in_streams) {
   const std::int64_t stride = nest.loops[level].stride[0];
   if (level > 0) {
     for (std::int64_t i = 0; i < extent; ++i) clear(to + i * stride, nest, level - 1, in_streams);
-  } else if (magnitude(stride) == 1) {
+  } else if (std::abs(stride) == 1) {
     auto* first = reinterpret_cast<std::byte*>(stride < 0 ? to - (extent - 1) : to);
     const std::int64_t bytes = extent * std::int64_t{sizeof(Word)};
     if (in_streams) return clear_in_streams(first, bytes);
@@ -69,12 +70,12 @@ class DiagonalGrad {
 
   explicit DiagonalGrad(const Problem& problem) : problem_(problem) {
     // The levels follow dx's strides.
-    const std::int64_t column_step = magnitude(checked_stride(problem.columns));
-    const std::int64_t row_step = magnitude(checked_stride(problem.rows));
+    const std::int64_t column_step = std::abs(checked_stride(problem.columns));
+    const std::int64_t row_step = std::abs(checked_stride(problem.rows));
     columns_ = int{row_step < column_step};
     rows_ = 1 - columns_;
     for (int level = 0; level < std::min(problem.batch.rank, Depth - 2); ++level) {
-      const std::int64_t step = magnitude(problem.batch.loops[level].stride[Problem::DX]);
+      const std::int64_t step = std::abs(problem.batch.loops[level].stride[Problem::DX]);
       columns_ += int{step < column_step};
       rows_ += int{step < row_step};
     }

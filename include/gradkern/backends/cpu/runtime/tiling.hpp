@@ -31,8 +31,6 @@ inline std::int64_t bytes_to_next_line(const void* address) {
                                    cache_line_bytes);
 }
 
-inline std::int64_t magnitude(std::int64_t stride) { return stride < 0 ? -stride : stride; }
-
 /// The same loop, stepping forwards through the first operand. `start` moves to where it begins.
 template <int Operands>
 inline Loop<Operands> forwards(Loop<Operands> loop, std::int64_t* start) {

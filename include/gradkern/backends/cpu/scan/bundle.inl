@@ -137,13 +137,14 @@ class Bundle {
            first_step(lane, block) * plan_.step_stride[operand];
   }
 
-  Runs<lanes> runs(ScanOperand operand, const Block& block) const {
+  /// Each lane's part of a block: all of its elements, or those of its first column.
+  Runs<lanes> runs(ScanOperand operand, const Block& block, bool one_column = false) const {
     Runs<lanes> runs;
-    runs.stride = plan_.element_stride[operand];
-    runs.spacing = 1;
+    runs.stride = one_column ? plan_.step_stride[operand] : plan_.element_stride[operand];
+    runs.spacing = one_column ? columns_ : 1;
     for (int lane = 0; lane < lanes; ++lane) {
       runs.starts[lane] = start(operand, lane, block);
-      runs.lengths[lane] = length(lane, block) * columns_;
+      runs.lengths[lane] = length(lane, block) * (one_column ? 1 : columns_);
     }
     return runs;
   }
@@ -151,13 +152,9 @@ class Bundle {
   /// For an input whose rows don't interleave as the output's do.
   void read_columns(ScanOperand operand, const T* data, const Block& block, Real<T> fill,
                     Lane* buffer) const {
-    Runs<lanes> runs{{}, {}, plan_.step_stride[operand], columns_};
-    for (int lane = 0; lane < lanes; ++lane) {
-      runs.starts[lane] = start(operand, lane, block);
-      runs.lengths[lane] = length(lane, block);
-    }
+    const Runs<lanes> first_column = runs(operand, block, true);
     for (int column = 0; column < columns_; ++column) {
-      gather(data + column * plan_.element_stride[operand], runs, block.steps, fill,
+      gather(data + column * plan_.element_stride[operand], first_column, block.steps, fill,
              buffer + column);
     }
   }

@@ -56,8 +56,11 @@ void scan_forwards(const CpuContext& context, const ScanLayout<3>& layout, const
   walk_bundles<T>(plan, workspace, before, true, add);
 }
 
+}  // namespace scan
+
 template <class T>
-void forward(const CpuContext& context, const LogcumsumexpProblem<T>& problem) {
+void run(Target /*target*/, const CpuContext& context, const LogcumsumexpProblem<T>& problem) {
+  using namespace scan;
   using Lane = PackFor<T>;
   const auto add = [&](const Bundle<T>& bundle, std::int64_t place,
                        const ScanScratch<Lane>& scratch, bool writes) {
@@ -70,11 +73,4 @@ void forward(const CpuContext& context, const LogcumsumexpProblem<T>& problem) {
     bundle.write(problem.y, block, y);
   };
   scan_forwards<T, Lane>(context, with_seed(problem), add);
-}
-
-}  // namespace scan
-
-template <class T>
-void run(Target /*target*/, const CpuContext& context, const LogcumsumexpProblem<T>& problem) {
-  scan::forward(context, problem);
 }

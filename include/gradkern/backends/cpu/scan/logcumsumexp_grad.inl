@@ -117,8 +117,11 @@ class BundleGradient {
   bool wide_ = false;
 };
 
+}  // namespace scan
+
 template <class T>
-void backward(const CpuContext& context, const LogcumsumexpGradProblem<T>& problem) {
+void run(Target /*target*/, const CpuContext& context, const LogcumsumexpGradProblem<T>& problem) {
+  using namespace scan;
   using Lane = PackFor<T>;
   const ScanPlan plan = plan_bundles(problem, {Lane::width, vector_bytes, context.threads(), 2});
   const ScanWorkspace<Lane> workspace(
@@ -143,11 +146,4 @@ void backward(const CpuContext& context, const LogcumsumexpGradProblem<T>& probl
     join_pieces(plan, after, true);
   }
   walk(true);
-}
-
-}  // namespace scan
-
-template <class T>
-void run(Target /*target*/, const CpuContext& context, const LogcumsumexpGradProblem<T>& problem) {
-  scan::backward(context, problem);
 }

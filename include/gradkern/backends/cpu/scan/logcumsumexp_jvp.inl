@@ -33,8 +33,11 @@ template <class Lane>
   return scratch.partners - (exclusive ? block.columns : 0);
 }
 
+}  // namespace scan
+
 template <class T>
-void forward(const CpuContext& context, const LogcumsumexpJvpProblem<T>& problem) {
+void run(Target /*target*/, const CpuContext& context, const LogcumsumexpJvpProblem<T>& problem) {
+  using namespace scan;
   using Sum = DualSum<PackFor<T>>;
   const auto add = [&](const Bundle<T>& bundle, std::int64_t place,
                        const ScanScratch<PackFor<T>, Sum>& scratch, bool writes) {
@@ -49,11 +52,4 @@ void forward(const CpuContext& context, const LogcumsumexpJvpProblem<T>& problem
     if (writes) bundle.write(problem.ty, block, ty);
   };
   scan_forwards<T, Sum>(context, problem, add);
-}
-
-}  // namespace scan
-
-template <class T>
-void run(Target /*target*/, const CpuContext& context, const LogcumsumexpJvpProblem<T>& problem) {
-  scan::forward(context, problem);
 }

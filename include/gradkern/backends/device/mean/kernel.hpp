@@ -18,18 +18,6 @@
 
 namespace gradkern::detail::device {
 
-/// What one thread loads at a time.
-struct MeanLoads {
-  /// Elements in each load.
-  int width;
-  /// Whether those belong to neighbouring outputs, not to one.
-  bool across;
-  /// Loads of different outputs.
-  int outputs;
-  /// Loads of further terms for each of those.
-  int terms;
-};
-
 /// How a work-group's threads are arranged.
 struct MeanTeams {
   /// Threads that share each output.
@@ -59,7 +47,6 @@ struct MeanPass {
 template <class T, class In, int Width, bool Across, int Outputs, int Terms>
 struct MeanKernel : MeanPass<T, In> {
   static constexpr int max_threads = 256;
-  static constexpr MeanLoads loads{Width, Across, Outputs, Terms};
   using R = Real<T>;
   using Sum = GuardedSum<R>;
   static constexpr int outputs_per_load = Across ? Width : 1;

@@ -23,8 +23,7 @@ void run_mean_pass(DeviceContext<Runtime>& context, MeanPass<T, In> pass, bool a
   const std::int64_t terms = pass.reduced.count / Kernel::terms_per_load;
   const std::int64_t run =
       (last_pass ? outputs : pass.kept.loops[0].extent) / Kernel::outputs_per_load;
-  const MeanTeams teams = pass.teams =
-      arrange_teams(Kernel::max_threads, Kernel::loads, along, terms, run);
+  const MeanTeams teams = pass.teams = arrange_teams(Kernel::max_threads, Terms, along, terms, run);
   const int round = teams.lanes * Terms;
   pass.tiles = ceil_div(outputs, teams.slots * Kernel::sums);
   std::int64_t pieces =

@@ -31,9 +31,9 @@ inline std::int64_t widest_load(const LoopNest<2>& kept, const LoopNest<1>& redu
 }
 
 /// `terms` and `run`, the outputs side by side in memory, count loads.
-inline MeanTeams arrange_teams(int threads, const MeanLoads& loads, bool along, std::int64_t terms,
+inline MeanTeams arrange_teams(int threads, int loads_per_round, bool along, std::int64_t terms,
                                std::int64_t run) {
-  const std::int64_t rounds = terms / loads.terms;
+  const std::int64_t rounds = terms / loads_per_round;
   if (along) {
     // Eight lanes cover a cache line. Beyond that, more rounds for each repay the shuffles.
     const std::int64_t wanted = std::max(

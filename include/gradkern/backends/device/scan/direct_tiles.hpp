@@ -36,10 +36,8 @@ class DirectTiles {
   using Values = Vector<Value, steps>;
   static constexpr bool fences = false;
 
-  template <class Thread>
-  GRADKERN_DEVICE DirectTiles(const Thread& /*thread*/, const Layout& layout,
-                              const Seating& seating, const Seat& seat, std::int64_t strip,
-                              std::byte* /*local*/)
+  GRADKERN_DEVICE DirectTiles(const Layout& layout, const Seating& seating, const Seat& seat,
+                              std::int64_t strip, std::byte* /*local*/)
       : steps_(layout.steps),
         tile_steps_(seating.segments() * steps),
         first_step_((seat.level * seating.ranks + seat.rank) * steps) {

@@ -53,7 +53,7 @@ struct ForwardKernel {
     auto* local = static_cast<std::byte*>(thread.local_memory());
     const Seat seat = plan.seating.seat(thread);
     Chunk chunk = plan.chunk(group);
-    const Tiles tiles(thread, plan.layout, plan.seating, seat, chunk.strip, local);
+    const Tiles tiles(plan.layout, plan.seating, seat, chunk.strip, local);
     tiles.trim(chunk);
     PrefixScan<Real<T>, Tiles::fences, Sum> prefixes(plan.seating, seat, local + plan.buffer_bytes);
 

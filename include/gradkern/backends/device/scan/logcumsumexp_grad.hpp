@@ -35,7 +35,7 @@ struct GradientKernel {
     Chunk chunk = plan.chunk(group);
     const bool writes = plan.stub || dx;
     if (!writes && chunk.index == 0) return;  // its adjoint would go nowhere
-    const Tiles tiles(thread, plan.layout, plan.seating, seat, chunk.strip, local);
+    const Tiles tiles(plan.layout, plan.seating, seat, chunk.strip, local);
     tiles.trim(chunk);
     local += plan.buffer_bytes;
     Prefixes prefixes(plan.seating, seat, local);

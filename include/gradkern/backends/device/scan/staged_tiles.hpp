@@ -76,10 +76,8 @@ class StagedTiles {
   using Values = Vector<Value, steps>;
   static constexpr bool fences = true;
 
-  template <class Thread>
-  GRADKERN_DEVICE StagedTiles(const Thread& /*thread*/, const Layout& layout,
-                              const Seating& seating, const Seat& seat, std::int64_t strip,
-                              std::byte* local)
+  GRADKERN_DEVICE StagedTiles(const Layout& layout, const Seating& seating, const Seat& seat,
+                              std::int64_t strip, std::byte* local)
       : layout_(layout), seating_(seating), seat_(seat) {
     const std::int64_t extent = layout.lines.loops[0].extent;
     const std::int64_t loop = layout.lines.rank == 1 ? 0 : strip / layout.strips_per_loop;
