@@ -2,8 +2,8 @@
 //
 //     dx[i] = exp(x[i]) * (the sum over j >= i of dy[j] / sum[j] * exp(-shift[j]))
 //
-// and the second factor, the adjoint, is one more ExpSum. A walk forwards records a `Footprint` for
-// each element, and a walk back over them needs no further exponential.
+// and the second factor, the *adjoint*, is one more ExpSum. The forward pass records a *tape* with
+// an entry for each element, so that the backward pass needs no further exponential.
 //
 // This builds on exp_sum.inl, and needs `has_sign_bit` and `divide_by_sum`.
 
@@ -43,66 +43,68 @@ GRADKERN_LANE WideSum<Lane> finite_or_zero(WideSum<Lane> x) {
 template <class Lane>
 using Adjoint = ExpSum<Lane, WideSum<Lane>>;
 
-/// What the walk back needs of one element, packed into two numbers to save registers.
+/// What the backward pass needs of one element, packed into two numbers to save registers.
 template <class Lane>
-struct Footprint {
-  /// No factor is this large.
+struct TapeEntry {
+  /// Marks a masked element. No real factor is this large.
   static constexpr float masked = 0x1p20F;
   /// The factor of the element's Rebase, negated if the shift moved; or `masked`.
-  Lane link;
+  Lane signed_factor;
   /// dy / sum
   Lane quotient;
 
-  GRADKERN_LANE Rebase<Lane> step() const { return {has_sign_bit(link), abs(link)}; }
+  GRADKERN_LANE Rebase<Lane> rebasing() const {
+    return {has_sign_bit(signed_factor), abs(signed_factor)};
+  }
 };
 
-/// The footprint of an element `x` that came into `total` by `step`. `dy` belongs to that total.
+/// The entry of an element `x` that was added to `total` with `change`. `dy` belongs to that total.
 template <class Lane>
-GRADKERN_LANE Footprint<Lane> footprint(ExpSum<Lane> total, Rebase<Lane> step, Lane x, Lane dy) {
-  return {select(identical(x, -infinity<Lane>()), Lane(Footprint<Lane>::masked),
-                 select(step.moved, -step.factor, step.factor)),
+GRADKERN_LANE TapeEntry<Lane> tape_entry(ExpSum<Lane> total, Rebase<Lane> change, Lane x, Lane dy) {
+  return {select(identical(x, -infinity<Lane>()), Lane(TapeEntry<Lane>::masked),
+                 select(change.moved, -change.factor, change.factor)),
           select(identical(total.shift, infinity<Lane>()), quiet_nan<Lane>(),
                  divide_by_sum(dy, total.sum))};
 }
 
-/// dx for an element whose term is `share`, given the adjoint at its total's shift.
+/// dx for an element. `term` is exp(x - shift), and `adjoint` is at the same shift.
 template <bool Wide, class Lane>
-GRADKERN_LANE Lane gradient_of(Footprint<Lane> element, Lane share, WideSum<Lane> adjoint) {
-  Lane dx = adjoint.small * share;
+GRADKERN_LANE Lane gradient_of(TapeEntry<Lane> entry, Lane term, WideSum<Lane> adjoint) {
+  Lane dx = adjoint.small * term;
   if constexpr (Wide) {
-    dx = select(adjoint.huge == Lane(0), dx, mul_add(adjoint.huge, share * Lane(adjoint.unit), dx));
+    dx = select(adjoint.huge == Lane(0), dx, mul_add(adjoint.huge, term * Lane(adjoint.unit), dx));
   }
-  return select(identical(element.link, Lane(element.masked)), Lane(0), dx);
+  return select(identical(entry.signed_factor, Lane(entry.masked)), Lane(0), dx);
 }
 
-/// The adjoint during a walk back, which is sum * weight at the shift before the element last seen.
-/// Unless `Wide`, no term may need a WideSum; where none does, both forms give the same bits.
+/// The adjoint during a backward pass: sum * weight, at the shift before the element last seen.
+/// Unless `Wide`, no term may need a WideSum. Where no term does, both forms give the same bits.
 template <class Lane>
-struct WalkBack {
+struct BackwardPass {
   WideSum<Lane> sum;
   Lane weight;
 
-  /// Starts from the adjoint of the elements after one whose total has `shift`.
-  GRADKERN_LANE static WalkBack from(Adjoint<Lane> later, Lane shift) {
-    return {later.sum, exp_of_gap(gap(later.shift, -shift))};
+  /// Starts at an element whose total has `shift`. Its *suffix* is the adjoint of all later ones.
+  GRADKERN_LANE static BackwardPass from(Adjoint<Lane> suffix, Lane shift) {
+    return {suffix.sum, exp_of_gap(gap(suffix.shift, -shift))};
   }
 
   /// Steps over one element, which may be the last of its row.
   template <bool Wide>
-  GRADKERN_LANE void pass(Footprint<Lane> element, Mask<Lane> last = {}) {
+  GRADKERN_LANE void step_over(TapeEntry<Lane> entry, Mask<Lane> last = {}) {
     if constexpr (Wide) {
-      const WideSum<Lane> term = WideSum<Lane>::of(element.quotient);
+      const WideSum<Lane> term = WideSum<Lane>::of(entry.quotient);
       sum = select(last, term, mul_add(sum, weight, term));
     } else {
-      sum.small = select(last, element.quotient, mul_add(sum.small, weight, element.quotient));
+      sum.small = select(last, entry.quotient, mul_add(sum.small, weight, entry.quotient));
     }
-    weight = element.step().own_weight();
+    weight = entry.rebasing().own_weight();
   }
 
-  /// dx for the element just passed.
+  /// dx for the element just stepped over.
   template <bool Wide>
-  GRADKERN_LANE Lane gradient(Footprint<Lane> element) const {
-    return gradient_of<Wide>(element, element.step().other_weight(), sum);
+  GRADKERN_LANE Lane gradient(TapeEntry<Lane> entry) const {
+    return gradient_of<Wide>(entry, entry.rebasing().other_weight(), sum);
   }
 
   /// The adjoint, with one more term at its shift.

@@ -34,7 +34,7 @@ GRADKERN_LANE DualSum<Lane> finite_or_zero(DualSum<Lane> x) {
 template <class Lane>
 using DualTotal = ExpSum<Lane, DualSum<Lane>>;
 
-/// exp(x) with its tangent. That of a mask is dropped, since a weight of 0 wouldn't stop a NaN.
+/// exp(x) with its tangent. A masked element's is dropped: a weight of 0 wouldn't stop a NaN.
 template <class Lane>
 GRADKERN_LANE DualTotal<Lane> dual_term(Lane x, Lane tx) {
   const Mask<Lane> masked = identical(x, -infinity<Lane>());

@@ -1,4 +1,4 @@
-// Moves runs of elements, one for each lane, between memory and a block of packs.
+// Moves runs of elements, one for each lane, between memory and a tile's buffer.
 
 /// Element i of a lane's run is at `starts[lane] + i * stride`, and in pack `i * spacing`.
 template <int Lanes>
@@ -8,7 +8,7 @@ struct Runs {
   std::int64_t stride;
   int spacing;
 
-  /// The elements that every lane has.
+  /// The number of elements that every lane has.
   GRADKERN_LANE int shortest() const { return *std::min_element(lengths, lengths + Lanes); }
   GRADKERN_LANE int left(int lane, int done) const {
     return std::clamp(lengths[lane] - done, 0, Lanes);
@@ -22,7 +22,7 @@ struct Runs {
 
 /// Fills the packs that have an element in every lane, or most of them, and returns their number.
 template <class T, int Lanes>
-GRADKERN_LANE int gather_full_packs(const T* data, const Runs<Lanes>& runs, PackFor<T>* block) {
+GRADKERN_LANE int gather_full_packs(const T* data, const Runs<Lanes>& runs, PackFor<T>* buffer) {
   const std::int64_t stride = runs.stride;
   const std::int64_t spacing = runs.spacing;
   const int shortest = runs.shortest();
@@ -37,11 +37,11 @@ GRADKERN_LANE int gather_full_packs(const T* data, const Runs<Lanes>& runs, Pack
       for (int lane = 0; lane < Lanes; ++lane) square[lane] = load(from + runs.starts[lane]);
       transpose(square);
 #pragma GCC unroll 16
-      for (int i = 0; i < Lanes; ++i) block[(done + lowest + i * stride) * spacing] = square[i];
+      for (int i = 0; i < Lanes; ++i) buffer[(done + lowest + i * stride) * spacing] = square[i];
     }
   } else if (runs.side_by_side()) {
     for (; done < shortest; ++done) {
-      block[done * spacing] = load(data + (runs.starts[0] + done * stride));
+      buffer[done * spacing] = load(data + (runs.starts[0] + done * stride));
     }
   } else {
     // A whole square is copied first, because a load must wait for the stores that make it up. At a
@@ -53,7 +53,7 @@ GRADKERN_LANE int gather_full_packs(const T* data, const Runs<Lanes>& runs, Pack
 #pragma GCC unroll 16
         for (int i = 0; i < Lanes; ++i) square[i][lane] = from[i * stride];
       }
-      for (int i = 0; i < Lanes; ++i) block[(done + i) * spacing] = load(square[i]);
+      for (int i = 0; i < Lanes; ++i) buffer[(done + i) * spacing] = load(square[i]);
     }
   }
   return done;
@@ -61,10 +61,10 @@ GRADKERN_LANE int gather_full_packs(const T* data, const Runs<Lanes>& runs, Pack
 
 /// Fills `count` packs, with `fill` past the end of a run.
 template <class T, int Lanes = PackFor<T>::width>
-void gather(const T* data, const Runs<Lanes>& runs, int count, Real<T> fill, PackFor<T>* block) {
+void gather(const T* data, const Runs<Lanes>& runs, int count, Real<T> fill, PackFor<T>* buffer) {
   const std::int64_t stride = runs.stride;
   const std::int64_t spacing = runs.spacing;
-  for (int done = gather_full_packs(data, runs, block); done < count; done += Lanes) {
+  for (int done = gather_full_packs(data, runs, buffer); done < count; done += Lanes) {
     PackFor<T> square[std::size_t{Lanes}];
     for (int lane = 0; lane < Lanes; ++lane) {
       const int left = runs.left(lane, done);
@@ -80,12 +80,13 @@ void gather(const T* data, const Runs<Lanes>& runs, int count, Real<T> fill, Pac
       }
     }
     transpose(square);
-    for (int i = 0; i < std::min(Lanes, count - done); ++i) block[(done + i) * spacing] = square[i];
+    for (int i = 0; i < std::min(Lanes, count - done); ++i)
+      buffer[(done + i) * spacing] = square[i];
   }
 }
 
 template <class T, int Lanes = PackFor<T>::width>
-void scatter(T* data, const Runs<Lanes>& runs, int count, const PackFor<T>* block) {
+void scatter(T* data, const Runs<Lanes>& runs, int count, const PackFor<T>* buffer) {
   const std::int64_t stride = runs.stride;
   const int shortest = runs.shortest();
   int done = 0;
@@ -95,7 +96,7 @@ void scatter(T* data, const Runs<Lanes>& runs, int count, const PackFor<T>* bloc
       T* to = data + (done + lowest) * stride;
       PackFor<T> square[std::size_t{Lanes}];
 #pragma GCC unroll 16
-      for (int i = 0; i < Lanes; ++i) square[i] = block[done + lowest + i * stride];
+      for (int i = 0; i < Lanes; ++i) square[i] = buffer[done + lowest + i * stride];
       transpose(square);
 #pragma GCC unroll 16
       for (int lane = 0; lane < Lanes; ++lane) store(to + runs.starts[lane], square[lane]);
@@ -103,7 +104,7 @@ void scatter(T* data, const Runs<Lanes>& runs, int count, const PackFor<T>* bloc
   }
   for (; done < count; done += Lanes) {
     PackFor<T> square[std::size_t{Lanes}];
-    for (int i = 0; i < Lanes; ++i) square[i] = block[std::min(done + i, count - 1)];
+    for (int i = 0; i < Lanes; ++i) square[i] = buffer[std::min(done + i, count - 1)];
     transpose(square);
     for (int lane = 0; lane < Lanes; ++lane) {
       const int left = runs.left(lane, done);

@@ -1,7 +1,7 @@
 #pragma once
 
 // Tiles for a strided axis. Neighbouring threads have neighbouring rows, so their accesses coalesce
-// as they are, and each thread moves its own segment between memory and registers.
+// as they are, and each thread moves its own subtile directly between memory and registers.
 
 #include <cstddef>
 #include <cstdint>
@@ -22,7 +22,7 @@ struct DirectLayout {
   template <class T>
   using Tiles = DirectTiles<T, Steps>;
 
-  /// Each strip has the next `columns` of these.
+  /// Each row set has the next `columns` of these.
   LoopNest<3> rows;
   Loop<3> steps;
 };
@@ -34,24 +34,25 @@ class DirectTiles {
   using Value = Real<T>;
   static constexpr int steps = Steps;
   using Values = Vector<Value, steps>;
-  static constexpr bool fences = false;
+  static constexpr bool has_row_ends = false;
 
-  GRADKERN_DEVICE DirectTiles(const Layout& layout, const Seating& seating, const Seat& seat,
-                              std::int64_t strip, std::byte* /*local*/)
+  GRADKERN_DEVICE DirectTiles(const Layout& layout, const TileShape& shape,
+                              const ThreadCoords& coords, std::int64_t row_set,
+                              std::byte* /*local*/)
       : steps_(layout.steps),
-        tile_steps_(seating.segments() * steps),
-        first_step_((seat.level * seating.ranks + seat.rank) * steps) {
-    const std::int64_t row = strip * seating.columns() + seat.column;
-    present_ = seat.active && row < layout.rows.count;
+        tile_steps_(shape.subtiles() * steps),
+        first_step_((coords.sub_group_along * shape.lanes_along + coords.lane_along) * steps) {
+    const std::int64_t row = row_set * shape.columns() + coords.column;
+    present_ = coords.active && row < layout.rows.count;
     row_ = layout.rows.offsets(present_ ? row : 0);
   }
 
-  GRADKERN_DEVICE void trim(Chunk& /*chunk*/) const {}
+  GRADKERN_DEVICE void drop_empty_tile(Chunk& /*chunk*/) const {}
 
-  /// Neighbouring rows share cache lines, so each thread asks for a different step.
+  /// Prefetches. Neighbouring rows share cache lines, so each thread asks for a different step.
   template <class Thread>
-  GRADKERN_DEVICE void request(const Thread& thread, ScanOperand operand, const T* data,
-                               int tile) const {
+  GRADKERN_DEVICE void start_load(const Thread& thread, ScanOperand operand, const T* data,
+                                  int tile) const {
     if (steps_.extent <= tile_steps_) return;  // the loads themselves come next
     const std::int64_t step = start(tile) + lane_of(thread) % steps;
     if (step < steps_.extent) prefetch(data + (row_[operand] + step * steps_.stride[operand]));
@@ -59,7 +60,7 @@ class DirectTiles {
 
   /// The steps past the end of the row add nothing to any sum.
   template <class Thread>
-  GRADKERN_DEVICE Values take(const Thread& /*thread*/, ScanOperand operand, const T* data,
+  GRADKERN_DEVICE Values load(const Thread& /*thread*/, ScanOperand operand, const T* data,
                               int tile) const {
     const std::int64_t stride = steps_.stride[operand];
     data += row_[operand] + start(tile) * stride;
@@ -75,21 +76,21 @@ class DirectTiles {
         elements[step] = step < count ? *data : padding;
       }
     }
-    Values segment;
+    Values subtile;
     GRADKERN_UNROLL
-    for (int step = 0; step < steps; ++step) segment[step] = elements[step];
-    return segment;
+    for (int step = 0; step < steps; ++step) subtile[step] = elements[step];
+    return subtile;
   }
 
   template <class Thread>
-  GRADKERN_DEVICE void put(const Thread& /*thread*/, T* data, int tile,
-                           const Values& segment) const {
+  GRADKERN_DEVICE void store(const Thread& /*thread*/, T* data, int tile,
+                             const Values& subtile) const {
     const std::int64_t stride = steps_.stride[scan_output];
     data += row_[scan_output] + start(tile) * stride;
     const int count = steps_left(tile);
     GRADKERN_UNROLL
     for (int step = 0; step < steps; ++step, data += stride) {
-      if (step < count) *data = T(segment[step]);
+      if (step < count) *data = T(subtile[step]);
     }
   }
 
@@ -102,7 +103,7 @@ class DirectTiles {
     return std::int64_t{tile} * tile_steps_ + first_step_;
   }
 
-  /// From the start of this thread's segment, and counted no further than one past its end.
+  /// From the start of this thread's subtile, and counted no further than one past its end.
   GRADKERN_DEVICE int steps_left(int tile) const {
     const std::int64_t left = present_ ? steps_.extent - start(tile) : 0;
     return static_cast<int>(min<std::int64_t>(max<std::int64_t>(left, 0), steps + 1));

@@ -8,32 +8,32 @@
 namespace gradkern::detail::device {
 namespace scan {
 
-/// A Segment with its tangents.
-template <class Real, int Steps, bool Fences>
-struct DualSegment {
-  /// x, and at last ty.
+/// A Subtile with its tangents.
+template <class Real, int Steps, bool HasRowEnds>
+struct DualSubtile {
+  /// x, which `scan` replaces with ty.
   Vector<Real, Steps> values;
   Vector<Real, Steps> tx;
 
-  GRADKERN_DEVICE DualTotal<Real> open_total(RowEnds ends) const {
-    return walk(DualTotal<Real>::empty(), ends, [](const auto&...) {});
+  GRADKERN_DEVICE DualTotal<Real> partial_total(RowEnds ends) const {
+    return accumulate(DualTotal<Real>::empty(), ends, [](const auto&...) {});
   }
 
   GRADKERN_DEVICE void scan(DualTotal<Real> total, RowEnds ends, bool exclusive) {
     // Moving the results on by a step is cheaper than choosing between two totals.
     Real previous = tangent_of_logarithm(total);
-    ends = afresh<Fences>(ends);
-    walk(total, ends, [&](int step, DualTotal<Real> after) {
+    ends = opaque_row_ends<HasRowEnds>(ends);
+    accumulate(total, ends, [&](int step, DualTotal<Real> after) {
       const Real ty = tangent_of_logarithm(after);
       values[step] = exclusive ? previous : ty;
       previous = ends_at(ends, step) ? 0 : ty;
     });
   }
 
-  /// Calls `visit(step, the total after it)`, and returns the total that is left open.
+  /// Calls `visit(step, the total after it)`, and returns the total that the next subtile gets.
   template <class Visit>
-  GRADKERN_DEVICE DualTotal<Real> walk(DualTotal<Real> total, RowEnds ends,
-                                       const Visit& visit) const {
+  GRADKERN_DEVICE DualTotal<Real> accumulate(DualTotal<Real> total, RowEnds ends,
+                                             const Visit& visit) const {
     GRADKERN_UNROLL
     for (int step = 0; step < Steps; ++step) {
       total = combine(total, dual_term(values[step], tx[step]));
@@ -52,15 +52,15 @@ struct DualExponentials {
   const T* tx;
 
   template <class Thread, class Tiles>
-  GRADKERN_DEVICE void request(const Thread& thread, const Tiles& tiles, int tile) const {
-    tiles.request(thread, scan_x, x, tile);
-    tiles.request(thread, scan_seed, tx, tile);
+  GRADKERN_DEVICE void start_load(const Thread& thread, const Tiles& tiles, int tile) const {
+    tiles.start_load(thread, scan_x, x, tile);
+    tiles.start_load(thread, scan_seed, tx, tile);
   }
   template <class Thread, class Tiles>
-  GRADKERN_DEVICE DualSegment<Real<T>, Tiles::steps, Tiles::fences> take(const Thread& thread,
-                                                                         const Tiles& tiles,
-                                                                         int tile) const {
-    return {tiles.take(thread, scan_x, x, tile), tiles.take(thread, scan_seed, tx, tile)};
+  GRADKERN_DEVICE DualSubtile<Real<T>, Tiles::steps, Tiles::has_row_ends> load(const Thread& thread,
+                                                                               const Tiles& tiles,
+                                                                               int tile) const {
+    return {tiles.load(thread, scan_x, x, tile), tiles.load(thread, scan_seed, tx, tile)};
   }
 };
 

@@ -12,7 +12,7 @@
 
 namespace gradkern::detail::device {
 
-// By bits, which fast-math flags can't assume anything of.
+// These compare bits, about which fast-math flags can assume nothing.
 template <std::floating_point T>
 GRADKERN_DEVICE bool identical(T a, T b) {
   return bits_of(a) == bits_of(b);

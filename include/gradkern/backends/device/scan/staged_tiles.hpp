@@ -1,7 +1,7 @@
 #pragma once
 
-// Tiles for rows that run along memory. Each sub-group copies its window of the tile to local
-// memory with coalesced accesses, and its threads pick their segments from there.
+// Tiles for rows that run along memory. Each sub-group *stages* its window: it copies the window to
+// local memory with coalesced accesses, and its threads pick their subtiles from there.
 
 #include <cstddef>
 #include <cstdint>
@@ -21,9 +21,9 @@ namespace gradkern::detail::device::scan {
 template <class T>
 class StagedTiles;
 
-/// A *line* is one row, or a few whose steps interleave in memory. A strip is one long line, or as
-/// many short ones as fit a tile, end to end. Its elements are numbered by *position*, in the order
-/// of the output's addresses, whichever way the scan runs.
+/// A *line* is one row, or a few whose steps interleave in memory. A row set is one long line, or
+/// as many short ones as fit a tile, end to end. Its elements are numbered by *position*, in the
+/// order of the output's addresses, whichever way the scan runs.
 struct StagedLayout {
   template <class T>
   using Tiles = StagedTiles<T>;
@@ -39,25 +39,25 @@ struct StagedLayout {
   bool reverse;
   int tiles;
 
-  /// Above 1, a strip is a single tile. It never leaves the innermost loop of `lines`.
-  int lines_per_strip;
-  std::int64_t strips_per_loop;
-  /// From a position to its line in the strip.
+  /// Above 1, a row set is a single tile. It never leaves the innermost loop of `lines`.
+  int lines_per_row_set;
+  std::int64_t row_sets_per_loop;
+  /// From a position to its line in the row set.
   Divisor by_line;
-  /// From where a line would go on to where the next one in the strip starts.
+  /// From the end of a line to the start of the next line in the row set.
   Offsets<3> line_gap;
   /// A bit at every multiple of `steps`.
   RowEnds row_pattern;
 
-  /// A strip's first tile starts (line * drift) % (vector width) steps early, on a 16-byte edge if
-  /// the output starts on one. Going by the address would make the bits depend on it.
-  int drift;
-  /// The strip is one ascending run of this operand's memory.
+  /// A row set starts with (line * this) % (vector width) steps of *padding*, so that its tiles are
+  /// aligned to 16 bytes if the output is. Padding by the address would make the bits depend on it.
+  int misalignment_per_line;
+  /// The row set is one ascending run of this operand's memory.
   bool contiguous[3];
 
-  /// From a position in a sub-group's window to the rank that holds it.
-  SmallDivisor by_rank;
-  /// A segment's first step is this far past its lowest position, and the rest this far apart.
+  /// From a position in a window to the `lane_along` that holds it.
+  SmallDivisor by_subtile_positions;
+  /// A subtile's first step is this far past its lowest position, and the rest this far apart.
   int first_element;
   int element_step;
   /// Bytes in one sub-group's buffer, how many it has, and which of them the output goes through.
@@ -66,35 +66,40 @@ struct StagedLayout {
   int output_buffer;
 };
 
-/// Positions outside the strip hold garbage. The fences at the ends of rows keep it out of them.
+/// Positions outside the row set hold garbage. Totals restart at row ends, so it reaches no result.
 template <class T>
 class StagedTiles {
  public:
   using Layout = StagedLayout;
   using Value = Real<T>;
-  static constexpr int steps = staged_segment_bytes / static_cast<int>(sizeof(Value));
+  static constexpr int steps = staged_subtile_bytes / static_cast<int>(sizeof(Value));
   using Values = Vector<Value, steps>;
-  static constexpr bool fences = true;
+  static constexpr bool has_row_ends = true;
 
-  GRADKERN_DEVICE StagedTiles(const Layout& layout, const Seating& seating, const Seat& seat,
-                              std::int64_t strip, std::byte* local)
-      : layout_(layout), seating_(seating), seat_(seat) {
+  GRADKERN_DEVICE StagedTiles(const Layout& layout, const TileShape& shape,
+                              const ThreadCoords& coords, std::int64_t row_set, std::byte* local)
+      : layout_(layout), shape_(shape), coords_(coords) {
     const std::int64_t extent = layout.lines.loops[0].extent;
-    const std::int64_t loop = layout.lines.rank == 1 ? 0 : strip / layout.strips_per_loop;
-    const std::int64_t line = (strip - loop * layout.strips_per_loop) * layout.lines_per_strip;
+    const std::int64_t loop = layout.lines.rank == 1 ? 0 : row_set / layout.row_sets_per_loop;
+    const std::int64_t line =
+        (row_set - loop * layout.row_sets_per_loop) * layout.lines_per_row_set;
     start_ = layout.lines.offsets(loop * extent + line);
-    positions_ = min<std::int64_t>(extent - line, layout.lines_per_strip) * layout.elements.count;
+    positions_ = min<std::int64_t>(extent - line, layout.lines_per_row_set) * layout.elements.count;
 
-    const int level = layout.reverse ? seating.levels - 1 - seat.level : seat.level;
-    lead_ = static_cast<int>(line % vector_width) * layout.drift % vector_width;
-    first_step_ = level * seating.ranks * steps - lead_;
-    rank_ = !seat.active ? 0 : layout.reverse ? seating.ranks - 1 - seat.rank : seat.rank;
-    local_ = local + level * layout.buffers * layout.buffer_bytes;
+    const int sub_group_along = layout.reverse ? shape.sub_groups_along - 1 - coords.sub_group_along
+                                               : coords.sub_group_along;
+    padding_steps_ =
+        static_cast<int>(line % vector_width) * layout.misalignment_per_line % vector_width;
+    first_step_ = sub_group_along * shape.lanes_along * steps - padding_steps_;
+    lane_along_ = !coords.active   ? 0
+                  : layout.reverse ? shape.lanes_along - 1 - coords.lane_along
+                                   : coords.lane_along;
+    local_ = local + sub_group_along * layout.buffers * layout.buffer_bytes;
   }
 
-  /// Drops the tile that only strips with a longer lead need, whose garbage no fence would stop.
-  GRADKERN_DEVICE void trim(Chunk& chunk) const {
-    if (layout_.steps + lead_ > std::int64_t{layout_.tiles - 1} * tile_steps()) return;
+  /// Drops a tile that only row sets with more padding need. No row end would stop its garbage.
+  GRADKERN_DEVICE void drop_empty_tile(Chunk& chunk) const {
+    if (layout_.steps + padding_steps_ > std::int64_t{layout_.tiles - 1} * tile_steps()) return;
     if (layout_.reverse) {
       chunk.first_tile = max(chunk.first_tile, 1);
     } else {
@@ -102,48 +107,48 @@ class StagedTiles {
     }
   }
 
-  /// Starts the copy that `take` waits for.
+  /// Starts the copy that `load` waits for.
   template <class Thread>
-  GRADKERN_DEVICE void request(const Thread& thread, ScanOperand operand, const T* data,
-                               int tile) const {
+  GRADKERN_DEVICE void start_load(const Thread& thread, ScanOperand operand, const T* data,
+                                  int tile) const {
     transfer(thread, operand, data, buffer(operand), tile,
              [](const auto* global, auto* local) { start_copy(local, global); });
   }
 
   template <class Thread>
-  GRADKERN_DEVICE Values take(const Thread& thread, ScanOperand operand, const T* /*data*/,
+  GRADKERN_DEVICE Values load(const Thread& thread, ScanOperand operand, const T* /*data*/,
                               int /*tile*/) const {
     finish_copies();
     thread.sub_group_barrier();
-    const T* first = own_segment(buffer(operand));
-    Values segment;
-    if (seating_.lanes > 1) {
+    const T* first = own_subtile(buffer(operand));
+    Values subtile;
+    if (shape_.lanes_across > 1) {
       first += layout_.first_element;
       GRADKERN_UNROLL
-      for (int step = 0; step < steps; ++step) segment[step] = first[step * layout_.element_step];
+      for (int step = 0; step < steps; ++step) subtile[step] = first[step * layout_.element_step];
     } else if (layout_.reverse) {
-      segment = unpack<true>(first);
+      subtile = unpack<true>(first);
     } else {
-      segment = unpack<false>(first);
+      subtile = unpack<false>(first);
     }
     thread.sub_group_barrier();
-    return segment;
+    return subtile;
   }
 
   template <class Thread>
-  GRADKERN_DEVICE void put(const Thread& thread, T* data, int tile, const Values& segment) const {
+  GRADKERN_DEVICE void store(const Thread& thread, T* data, int tile, const Values& subtile) const {
     T* staged = buffer(layout_.output_buffer);
-    T* first = own_segment(staged);
-    if (seating_.lanes > 1) {
+    T* first = own_subtile(staged);
+    if (shape_.lanes_across > 1) {
       first += layout_.first_element;
       GRADKERN_UNROLL
       for (int step = 0; step < steps; ++step) {
-        if (seat_.active) first[step * layout_.element_step] = T(segment[step]);
+        if (coords_.active) first[step * layout_.element_step] = T(subtile[step]);
       }
     } else if (layout_.reverse) {
-      pack<true>(first, segment);
+      pack<true>(first, subtile);
     } else {
-      pack<false>(first, segment);
+      pack<false>(first, subtile);
     }
     thread.sub_group_barrier();
     transfer(thread, scan_output, data, staged, tile,
@@ -151,10 +156,10 @@ class StagedTiles {
   }
 
   GRADKERN_DEVICE RowEnds row_ends(int tile) const {
-    const std::int64_t lowest = window_step(tile) + rank_ * steps;
-    // Along the scan, from the start of the strip's first row in memory.
+    const std::int64_t lowest = window_step(tile) + lane_along_ * steps;
+    // Along the scan, from the start of the row set's first row in memory.
     const std::int64_t first = layout_.reverse ? layout_.steps - steps - lowest : lowest;
-    if (layout_.lines_per_strip == 1) return bit(-1 - first) | bit(layout_.steps - 1 - first);
+    if (layout_.lines_per_row_set == 1) return bit(-1 - first) | bit(layout_.steps - 1 - first);
     const int length = static_cast<int>(layout_.steps);
     const int remainder = (-1 - static_cast<int>(first)) % length;
     return layout_.row_pattern * bit(remainder < 0 ? remainder + length : remainder) &
@@ -169,20 +174,20 @@ class StagedTiles {
   GRADKERN_DEVICE static RowEnds bit(std::int64_t step) {
     return step >= 0 && step < steps ? 1U << step : 0U;
   }
-  GRADKERN_DEVICE int tile_steps() const { return seating_.segments() * steps; }
+  GRADKERN_DEVICE int tile_steps() const { return shape_.subtiles() * steps; }
 
   GRADKERN_DEVICE T* buffer(int index) const {
     return reinterpret_cast<T*>(local_ + index * layout_.buffer_bytes);
   }
-  /// A vector of padding after each rank's segments spreads the ranks over the memory banks.
+  /// A gap of one vector after each `lane_along`'s subtiles spreads them over the memory banks.
   GRADKERN_DEVICE T* at(T* staged, int position) const {
-    return staged + (position + layout_.by_rank.divide(position) * vector_width);
+    return staged + (position + layout_.by_subtile_positions.divide(position) * vector_width);
   }
-  GRADKERN_DEVICE T* own_segment(T* staged) const {
-    return staged + (rank_ * (steps * seating_.lanes + vector_width) + seat_.column);
+  GRADKERN_DEVICE T* own_subtile(T* staged) const {
+    return staged + (lane_along_ * (steps * shape_.lanes_across + vector_width) + coords_.column);
   }
 
-  /// Where this sub-group's window starts in the strip.
+  /// Where this sub-group's window starts in the row set.
   GRADKERN_DEVICE std::int64_t window_step(int tile) const {
     const std::int64_t in_memory = layout_.reverse ? layout_.tiles - 1 - tile : tile;
     return in_memory * tile_steps() + first_step_;
@@ -190,39 +195,39 @@ class StagedTiles {
 
   template <bool Reverse>
   GRADKERN_DEVICE static Values unpack(const T* first) {
-    Values segment;
+    Values subtile;
     GRADKERN_UNROLL
     for (int vector = 0; vector < vectors; ++vector) {
       const auto elements = widen(load_vector(first + vector * vector_width));
       GRADKERN_UNROLL
       for (int i = 0; i < vector_width; ++i) {
         const int step = vector * vector_width + i;
-        segment[Reverse ? steps - 1 - step : step] = elements[i];
+        subtile[Reverse ? steps - 1 - step : step] = elements[i];
       }
     }
-    return segment;
+    return subtile;
   }
 
   template <bool Reverse>
-  GRADKERN_DEVICE static void pack(T* first, const Values& segment) {
+  GRADKERN_DEVICE static void pack(T* first, const Values& subtile) {
     GRADKERN_UNROLL
     for (int vector = 0; vector < vectors; ++vector) {
       Vector<Value, vector_width> elements;
       GRADKERN_UNROLL
       for (int i = 0; i < vector_width; ++i) {
         const int step = vector * vector_width + i;
-        elements[i] = segment[Reverse ? steps - 1 - step : step];
+        elements[i] = subtile[Reverse ? steps - 1 - step : step];
       }
       store_vector(first + vector * vector_width, narrow<T>(elements));
     }
   }
 
-  /// Calls `copy(global, local)` on elements and vectors that cover the window's part of the strip.
+  /// Calls `copy(global, local)` on elements and vectors that cover the window, within the row set.
   template <class Thread, class Element, class Copy>
   GRADKERN_DEVICE void transfer(const Thread& thread, ScanOperand operand, Element* data, T* staged,
                                 int tile, Copy copy) const {
-    const int size = seating_.ranks * seating_.lanes * steps;
-    const std::int64_t first = window_step(tile) * seating_.lanes;
+    const int size = shape_.lanes_along * shape_.lanes_across * steps;
+    const std::int64_t first = window_step(tile) * shape_.lanes_across;
     const int begin = first < 0 ? -static_cast<int>(first) : 0;
     const int end = static_cast<int>(min<std::int64_t>(positions_ - first, size));
     const int lane = opaque(lane_of(thread));
@@ -231,7 +236,7 @@ class StagedTiles {
     if (layout_.contiguous[operand] && is_aligned(data + first)) {
       using GlobalWords = std::conditional_t<std::is_const_v<Element>, const Words, Words>;
       auto* global = reinterpret_cast<GlobalWords*>(data + first) + lane;
-      if (seating_.lanes == 1 && begin == 0 && end == size) {
+      if (shape_.lanes_across == 1 && begin == 0 && end == size) {
         // The commonest case, where every address is a constant away from the first.
         auto* local = reinterpret_cast<Words*>(at(staged, lane * vector_width));
         GRADKERN_UNROLL
@@ -270,14 +275,14 @@ class StagedTiles {
   }
 
   const Layout& layout_;
-  const Seating& seating_;
-  Seat seat_;
+  const TileShape& shape_;
+  ThreadCoords coords_;
   Offsets<3> start_;
   std::int64_t positions_;
-  int lead_;
+  int padding_steps_;
   int first_step_;
   /// In the order of positions.
-  int rank_;
+  int lane_along_;
   std::byte* local_;
 };
 

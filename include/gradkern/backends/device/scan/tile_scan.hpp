@@ -1,6 +1,6 @@
 #pragma once
 
-// The scan across the threads of a work-group, from each segment's total to what precedes it.
+// The scan across the threads of a work-group, from each subtile's partial total to its prefix.
 
 #include <cstddef>
 #include <cstdint>
@@ -13,142 +13,152 @@
 
 namespace gradkern::detail::device::scan {
 
-/// The total of some consecutive segments. With `Fences`, a row may end among them, and the total
-/// is then of the steps after that fence.
-template <class State, bool Fences>
-struct Span {
-  State total;
-  std::uint32_t fenced;
+/// The total of some consecutive subtiles. With `HasRowEnds`, a row may end among them, and the
+/// total is then of the steps after the last such end.
+template <class Total, bool HasRowEnds>
+struct FlaggedTotal {
+  Total total;
+  std::uint32_t row_ended;
 
-  GRADKERN_DEVICE static Span of(State total, bool fenced) { return {total, fenced ? 1U : 0U}; }
-  GRADKERN_DEVICE Span then(Span next) const {
-    return {select(next.fenced != 0, next.total, combine(total, next.total)), fenced | next.fenced};
+  GRADKERN_DEVICE static FlaggedTotal of(Total total, bool row_ended) {
+    return {total, row_ended ? 1U : 0U};
+  }
+  GRADKERN_DEVICE FlaggedTotal then(FlaggedTotal next) const {
+    return {select(next.row_ended != 0, next.total, combine(total, next.total)),
+            row_ended | next.row_ended};
   }
   template <class Thread>
-  GRADKERN_DEVICE Span at_lane(const Thread& thread, int lane) const {
-    return {shuffle(thread, total, lane), thread.shuffle(fenced, lane)};
+  GRADKERN_DEVICE FlaggedTotal at_lane(const Thread& thread, int lane) const {
+    return {shuffle(thread, total, lane), thread.shuffle(row_ended, lane)};
   }
 };
 
-template <class State>
-struct Span<State, false> {
-  State total;
+template <class Total>
+struct FlaggedTotal<Total, false> {
+  Total total;
 
-  GRADKERN_DEVICE static Span of(State total, bool /*fenced*/) { return {total}; }
-  GRADKERN_DEVICE Span then(Span next) const { return {combine(total, next.total)}; }
+  GRADKERN_DEVICE static FlaggedTotal of(Total total, bool /*row_ended*/) { return {total}; }
+  GRADKERN_DEVICE FlaggedTotal then(FlaggedTotal next) const {
+    return {combine(total, next.total)};
+  }
   template <class Thread>
-  GRADKERN_DEVICE Span at_lane(const Thread& thread, int lane) const {
+  GRADKERN_DEVICE FlaggedTotal at_lane(const Thread& thread, int lane) const {
     return {shuffle(thread, total, lane)};
   }
 };
 
 /// Scans tile after tile, each column by itself, towards higher steps (`Direction` = 1) or lower.
-/// The last segment of each column holds the carry between tiles.
-template <class Real, class Sum, int Direction, bool Fences>
+/// The thread with the last subtile of each column holds the carry between tiles.
+template <class Real, class Sum, int Direction, bool HasRowEnds>
 class TileScan {
  public:
-  using State = ExpSum<Real, Sum>;
-  using Part = Span<State, Fences>;
+  using Total = ExpSum<Real, Sum>;
+  using Partial = FlaggedTotal<Total, HasRowEnds>;
 
-  /// For each column and level. Two boards take turns, so that a tile needs only one barrier.
-  static constexpr std::size_t board_bytes = 2 * sizeof(Part);
+  /// For each column of each sub-group. Two tables take turns, so a tile needs only one barrier.
+  static constexpr std::size_t partial_bytes = 2 * sizeof(Partial);
 
-  GRADKERN_HOST_DEVICE static std::size_t local_bytes(const Seating& seating) {
-    return board_bytes * static_cast<std::size_t>(board_size(seating));
+  GRADKERN_HOST_DEVICE static std::size_t local_bytes(const TileShape& shape) {
+    return partial_bytes * static_cast<std::size_t>(partial_count(shape));
   }
 
-  GRADKERN_DEVICE TileScan(const Seating& seating, const Seat& seat, std::byte* local)
-      : seating_(seating),
-        active_(seat.active),
-        rank_(Direction > 0 ? seat.rank : seating.ranks - 1 - seat.rank),
-        level_(Direction > 0 ? seat.level : seating.levels - 1 - seat.level),
-        boards_(reinterpret_cast<Part*>(local) + seat.column),
-        carry_(Carry<Real, Sum>::from(State::empty())) {}
+  GRADKERN_DEVICE TileScan(const TileShape& shape, const ThreadCoords& coords, std::byte* local)
+      : shape_(shape),
+        active_(coords.active),
+        lane_along_(Direction > 0 ? coords.lane_along : shape.lanes_along - 1 - coords.lane_along),
+        sub_group_along_(Direction > 0 ? coords.sub_group_along
+                                       : shape.sub_groups_along - 1 - coords.sub_group_along),
+        partials_(reinterpret_cast<Partial*>(local) + coords.column),
+        carry_(Carry<Real, Sum>::from(Total::empty())) {}
 
   GRADKERN_DEVICE bool holds_carry() const {
-    return posts_total() && level_ == seating_.levels - 1;
+    return is_last_in_sub_group() && sub_group_along_ == shape_.sub_groups_along - 1;
   }
-  GRADKERN_DEVICE State carry() const { return carry_.total; }
-  GRADKERN_DEVICE void restart(State carry) { carry_ = Carry<Real, Sum>::from(carry); }
+  GRADKERN_DEVICE Total carry() const { return carry_.total; }
+  GRADKERN_DEVICE void restart(Total carry) { carry_ = Carry<Real, Sum>::from(carry); }
 
-  /// Takes this thread's total, and returns that of everything before it in its row.
+  /// Takes this thread's partial total, and returns the total of everything before it in its row.
   template <class Thread>
-  GRADKERN_DEVICE State next(const Thread& thread, State total, bool fenced) {
-    const Part nothing = Part::of(State::empty(), false);
-    Part through = Part::of(total, fenced);
-    Part before = nothing;
-    if (seating_.ranks > 1) {
+  GRADKERN_DEVICE Total scan(const Thread& thread, Total total, bool row_ended) {
+    const Partial nothing = Partial::of(Total::empty(), false);
+    Partial inclusive = Partial::of(total, row_ended);
+    Partial exclusive = nothing;
+    if (shape_.lanes_along > 1) {
       GRADKERN_UNROLL
       for (int distance = 1; distance < Thread::width; distance *= 2) {
-        if (distance < seating_.ranks) {
-          const Part joined = behind(thread, through, distance).then(through);
-          if (rank_ >= distance) through = joined;
+        if (distance < shape_.lanes_along) {
+          const Partial joined = shuffle_up(thread, inclusive, distance).then(inclusive);
+          if (lane_along_ >= distance) inclusive = joined;
         }
       }
-      const Part neighbour = behind(thread, through, 1);
-      if (rank_ > 0) before = neighbour;
+      const Partial neighbour = shuffle_up(thread, inclusive, 1);
+      if (lane_along_ > 0) exclusive = neighbour;
     }
 
-    // A board has the carry, and then the total of each level.
-    const int columns = seating_.columns();
-    Part* board = boards_ + turn_;
-    turn_ = board_size(seating_) - turn_;
-    if (holds_carry()) board[0] = Part::of(carry_.total, false);
-    if (posts_total()) board[(level_ + 1) * columns] = through;
-    if (seating_.levels > 1) {
+    // A table in local memory has the carry, and then the partial total of each sub-group.
+    const int columns = shape_.columns();
+    Partial* partials = partials_ + table_offset_;
+    table_offset_ = partial_count(shape_) - table_offset_;
+    if (holds_carry()) partials[0] = Partial::of(carry_.total, false);
+    if (is_last_in_sub_group()) partials[(sub_group_along_ + 1) * columns] = inclusive;
+    if (shape_.sub_groups_along > 1) {
       thread.barrier();
     } else {
       thread.sub_group_barrier();
     }
 
-    Part earlier = nothing;
-    if (level_ > 0) {
-      earlier = board[columns];
-      for (int level = 2; level <= level_; ++level) earlier = earlier.then(board[level * columns]);
-      before = earlier.then(before);
+    Partial earlier = nothing;
+    if (sub_group_along_ > 0) {
+      earlier = partials[columns];
+      for (int i = 2; i <= sub_group_along_; ++i) earlier = earlier.then(partials[i * columns]);
+      exclusive = earlier.then(exclusive);
     }
-    if (holds_carry()) carry_.add(earlier.then(through).total);
-    return board[0].then(before).total;
+    if (holds_carry()) carry_.add(earlier.then(inclusive).total);
+    return partials[0].then(exclusive).total;
   }
 
   /// Adds `count` totals to the carry. Each column has its own, `stride` apart.
   template <class Thread>
-  GRADKERN_DEVICE void add_all(const Thread& thread, const State* totals, int stride, int count) {
-    State share = State::empty();
+  GRADKERN_DEVICE void add_to_carry(const Thread& thread, const Total* totals, int stride,
+                                    int count) {
+    Total own = Total::empty();
     if (active_) {
-      for (int i = level_ * seating_.ranks + rank_; i < count; i += seating_.segments()) {
-        share = combine(share, totals[i * stride]);
+      for (int i = sub_group_along_ * shape_.lanes_along + lane_along_; i < count;
+           i += shape_.subtiles()) {
+        own = combine(own, totals[i * stride]);
       }
     }
-    next(thread, share, false);
+    scan(thread, own, false);
   }
 
  private:
-  GRADKERN_HOST_DEVICE static int board_size(const Seating& seating) {
-    return (seating.levels + 1) * seating.columns();
+  GRADKERN_HOST_DEVICE static int partial_count(const TileShape& shape) {
+    return (shape.sub_groups_along + 1) * shape.columns();
   }
-  GRADKERN_DEVICE bool posts_total() const { return active_ && rank_ == seating_.ranks - 1; }
+  GRADKERN_DEVICE bool is_last_in_sub_group() const {
+    return active_ && lane_along_ == shape_.lanes_along - 1;
+  }
 
   template <class Thread>
-  GRADKERN_DEVICE Part behind(const Thread& thread, Part part, int distance) const {
+  GRADKERN_DEVICE Partial shuffle_up(const Thread& thread, Partial partial, int distance) const {
     // For AMD, clang 22.1 adds a shifted number that is the same in all lanes with a scalar
     // instruction, as if the other term were too (LLVM pull request 198508). So it sees no shift.
-    const int lane = lane_of(thread) - opaque(Direction * distance * seating_.lanes);
-    return part.at_lane(thread, lane & (Thread::width - 1));
+    const int lane = lane_of(thread) - opaque(Direction * distance * shape_.lanes_across);
+    return partial.at_lane(thread, lane & (Thread::width - 1));
   }
 
-  const Seating& seating_;
+  const TileShape& shape_;
   bool active_;
-  int rank_;
-  int level_;
-  int turn_ = 0;
-  Part* boards_;
+  int lane_along_;
+  int sub_group_along_;
+  int table_offset_ = 0;
+  Partial* partials_;
   Carry<Real, Sum> carry_;
 };
 
-template <class Real, bool Fences, class Sum = Real>
-using PrefixScan = TileScan<Real, Sum, 1, Fences>;
-template <class Real, bool Fences>
-using AdjointScan = TileScan<Real, WideSum<Real>, -1, Fences>;
+template <class Real, bool HasRowEnds, class Sum = Real>
+using PrefixScan = TileScan<Real, Sum, 1, HasRowEnds>;
+template <class Real, bool HasRowEnds>
+using AdjointScan = TileScan<Real, WideSum<Real>, -1, HasRowEnds>;
 
 }  // namespace gradkern::detail::device::scan

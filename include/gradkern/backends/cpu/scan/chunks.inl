@@ -1,4 +1,4 @@
-// Joins the pieces of rows. A table has a total for each column of each bundle.
+// The scan across the chunks of split rows. A table has a total for each column of each task.
 
 /// Puts `value` in one lane of `sum`, and returns what was there.
 template <class T>
@@ -17,19 +17,19 @@ GRADKERN_LANE DualSum<T> exchange_lane(DualSum<Pack<T>>& sum, int lane, DualSum<
           exchange_lane(sum.tangent, lane, value.tangent)};
 }
 
-/// Replaces the total of each piece with that of the pieces before it in its row, or after it.
+/// Replaces each chunk's partial total with the total of the chunks before it, or after it.
 template <class T, class Sum>
-void join_pieces(const ScanPlan& plan, ExpSum<Pack<T>, Sum>* table, bool backwards) {
+void scan_partial_totals(const ScanPlan& plan, ExpSum<Pack<T>, Sum>* table, bool backwards) {
   constexpr int lanes = Pack<T>::width;
   using OneSum = decltype(exchange_lane(table->sum, 0, {}));
   for (std::int64_t line = 0; line < plan.lines.count; ++line) {
     for (std::int64_t row = 0; row < (plan.across ? plan.side.extent : plan.columns); ++row) {
       auto carry = Carry<T, OneSum>::from(ExpSum<T, OneSum>::empty());
-      for (std::int64_t done = 0; done < plan.pieces; ++done) {
-        const std::int64_t piece = line * plan.pieces + (backwards ? plan.pieces - 1 - done : done);
-        auto& entry = table[plan.across ? piece * plan.panels * plan.columns + row / lanes
-                                        : piece / lanes * plan.columns + row];
-        const int lane = static_cast<int>((plan.across ? row : piece) % lanes);
+      for (std::int64_t done = 0; done < plan.chunks; ++done) {
+        const std::int64_t chunk = line * plan.chunks + (backwards ? plan.chunks - 1 - done : done);
+        auto& entry = table[plan.across ? chunk * plan.row_sets * plan.columns + row / lanes
+                                        : chunk / lanes * plan.columns + row];
+        const int lane = static_cast<int>((plan.across ? row : chunk) % lanes);
         carry.add({exchange_lane(entry.shift, lane, carry.total.shift),
                    exchange_lane(entry.sum, lane, carry.total.sum)});
       }
