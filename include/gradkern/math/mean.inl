@@ -1,7 +1,7 @@
 // A sum that neither drifts nor overflows, however many terms it has.
 
-/// A sum beside the same sum of terms scaled down. The scaled one can't overflow, and is read only
-/// if the other did: by then, the tiny terms that it lost don't matter.
+/// A sum, and the same sum of terms scaled down. The scaled sum can't overflow, and is read only if
+/// the plain sum did: by then, the tiny terms that scaling lost don't matter.
 template <class Lane>
 struct GuardedSum {
   static constexpr Scalar<Lane> scale = 0x1p-64F;

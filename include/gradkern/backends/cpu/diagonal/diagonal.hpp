@@ -15,8 +15,8 @@
 
 namespace gradkern::detail::cpu::inline GRADKERN_FLAGS {
 
-/// What reading an element costs, in bytes of a stream: the part of a cache line that it has to
-/// itself, but at least the time of a load and a store, and more if it has a page to itself.
+/// The cost of reading an element, in bytes read contiguously: the part of a cache line that it has
+/// to itself, but at least the time of a load and a store, and more if it has a page to itself.
 inline std::int64_t cost_of_element(const LoopNest<2>& elements, std::int64_t word_bytes) {
   std::int64_t nearest = page_bytes;
   for (int level = 0; level < elements.rank; ++level) {
@@ -42,7 +42,7 @@ inline int loop_of_runs(const LoopNest<2>& elements) {
 template <class Word>
 void transpose_tiles(const CpuContext& context, const Word* x, Word* y, Tiling<2, 2> tiles,
                      std::int64_t cost) {
-  // A tile fills whole cache lines of y, and both its sides stay in the first-level cache.
+  // A tile fills whole cache lines of y, and its parts of x and y stay in the first-level cache.
   constexpr std::int64_t word_bytes = sizeof(Word);
   constexpr std::int64_t most_runs = std::max<std::int64_t>(16, cache_line_bytes / word_bytes);
   constexpr std::int64_t tile_elements = (16 << 10) / word_bytes;
@@ -73,7 +73,7 @@ void run(const CpuContext& context, const DiagonalProblem<Word>& problem) {
   if (const int run_loop = loop_of_runs(elements); run_loop > 0) {
     return transpose_tiles(context, x, y, pair_loops(elements, run_loop), cost);
   }
-  if (ShortRows rows(elements); rows.suits()) return rows.copy(context, x, y, cost);
+  if (ShortRowsCopy rows(elements); rows.suits()) return rows.copy(context, x, y, cost);
   copy_in_tiles(context, x, y, elements, cost);
 }
 

@@ -19,16 +19,16 @@ namespace gradkern::detail::cpu::inline GRADKERN_FLAGS {
 
 inline void clear_in_streams(std::byte* to, std::int64_t bytes) {
   // Long enough to repay a call, and short enough that the prefetcher keeps up every stream.
-  constexpr std::int64_t turn_bytes = 1024;
+  constexpr std::int64_t step_bytes = 1024;
   // Hidden from the compiler, which would inline a slower memset for a size that it knew.
-  const volatile std::size_t turn = turn_bytes;
-  const std::int64_t head = std::min(bytes_to_next_line(to), bytes);
-  const std::int64_t share = (bytes - head) / (memory_streams * turn_bytes) * turn_bytes;
-  const std::int64_t done = head + memory_streams * share;
+  const volatile std::size_t step = step_bytes;
+  const std::int64_t head = std::min(bytes_to_next_cache_line(to), bytes);
+  const std::int64_t per_stream = (bytes - head) / (memory_streams * step_bytes) * step_bytes;
+  const std::int64_t done = head + memory_streams * per_stream;
   std::memset(to, 0, static_cast<std::size_t>(head));
-  for (std::int64_t at = head; at < head + share; at += turn_bytes) {
+  for (std::int64_t at = head; at < head + per_stream; at += step_bytes) {
     for (int stream = 0; stream < memory_streams; ++stream) {
-      std::memset(to + at + stream * share, 0, turn);
+      std::memset(to + at + stream * per_stream, 0, step);
     }
   }
   std::memset(to + done, 0, static_cast<std::size_t>(bytes - done));
@@ -51,7 +51,7 @@ void clear(Word* to, const LoopNest<1>& nest, int level, bool in_streams) {
   }
 }
 
-/// The stride of a single loop is unchecked, and counts as 0.
+/// A loop of extent 1 may have any stride, which counts as 0.
 inline std::int64_t checked_stride(const Loop<1>& loop) {
   return loop.extent > 1 ? loop.stride[0] : 0;
 }
@@ -87,16 +87,16 @@ class DiagonalGrad {
     tiles_.loops[columns_] = {problem.columns.extent, {checked_stride(problem.columns), 0}};
     tiles_.loops[rows_] = {problem.rows.extent, {checked_stride(problem.rows), 0}};
 
-    // Where the diagonal is dense, writing it takes the first-level cache. Elsewhere the second
-    // will do, and has room for longer streams.
+    // A tile with many diagonal elements must stay in the first-level cache while they are written.
+    // For other tiles the second-level cache will do, and has room for longer streams.
     const bool staged = !mostly_zeros() || StreamWriter::suits(bytes_of(problem_), true);
-    tiles_.fit((staged ? StreamWriter::stage_bytes : second_level_bytes / 2) / word_bytes);
+    tiles_.fit((staged ? StreamWriter::staging_bytes : second_level_bytes / 2) / word_bytes);
   }
 
   void run(const CpuContext& context) const {
     context.parallel_for(tiles_.count(), task_grain(tiles_.volume() * word_bytes),
                          [this](std::int64_t begin, std::int64_t end, int /*worker*/) {
-                           if (streams()) return stream(begin, end);
+                           if (suits_non_temporal()) return write_non_temporal(begin, end);
                            for (std::int64_t index = begin; index < end; ++index)
                              write(tiles_[index]);
                          });
@@ -109,18 +109,18 @@ class DiagonalGrad {
 
   std::int64_t dx_stride(int level) const { return tiles_.loops[level].stride[Problem::DX]; }
 
-  /// Whether at most a quarter of the cache lines hold anything else.
+  /// Whether the diagonal touches at most a quarter of the cache lines.
   bool mostly_zeros() const {
     return problem_.batch.count * problem_.diagonal.length <=
            bytes_of(problem_) / (4 * cache_line_bytes);
   }
 
   /// Whether dx is large, and each tile is one ascending range of it.
-  bool streams() const {
+  bool suits_non_temporal() const {
     if (!StreamWriter::suits(bytes_of(problem_), mostly_zeros())) return false;
-    const LoopNest<1> elements = elements_of(tiles_.corner());
+    const LoopNest<1> elements = elements_of(tiles_.first_tile());
     return elements.rank == 1 && elements.loops[0].stride[0] == 1 &&
-           elements.count * word_bytes >= StreamWriter::shortest_piece;
+           elements.count * word_bytes >= StreamWriter::shortest_write;
   }
 
   LoopNest<1> elements_of(const Tile<2, Depth>& tile) const {
@@ -137,21 +137,21 @@ class DiagonalGrad {
     copy_diagonal(tile, dx);
   }
 
-  void stream(std::int64_t begin, std::int64_t end) const {
-    alignas(cache_line_bytes) std::byte stage[StreamWriter::stage_bytes];
+  void write_non_temporal(std::int64_t begin, std::int64_t end) const {
+    alignas(cache_line_bytes) std::byte staging[StreamWriter::staging_bytes];
     StreamWriter writer;
     for (std::int64_t index = begin; index < end; ++index) {
       const Tile<2, Depth> tile = tiles_[index];
-      std::memset(stage, 0, sizeof(stage));
-      copy_diagonal(tile, reinterpret_cast<Word*>(stage));
-      writer.write(reinterpret_cast<std::byte*>(problem_.dx + tile.at[Problem::DX]), stage,
+      std::memset(staging, 0, sizeof(staging));
+      copy_diagonal(tile, reinterpret_cast<Word*>(staging));
+      writer.write(reinterpret_cast<std::byte*>(problem_.dx + tile.at[Problem::DX]), staging,
                    elements_of(tile).count * word_bytes);
     }
   }
 
-  /// `dx` is the tile's corner.
+  /// `dx` points to the tile's first element.
   void copy_diagonal(const Tile<2, Depth>& tile, Word* dx) const {
-    // The diagonal's first element is at this row and column, counted from the tile's corner.
+    // The diagonal's first element is at this row and column, counted from the tile's first.
     const std::int64_t row = problem_.diagonal.first_row - tile.first[rows_];
     const std::int64_t column = problem_.diagonal.first_column - tile.first[columns_];
     const std::int64_t begin = std::max(std::int64_t{0}, -std::min(row, column));
@@ -204,9 +204,9 @@ void write_untiled(const DiagonalGradProblem<Word>& problem) {
 
 template <class Word>
 void run(const CpuContext& context, const DiagonalGradProblem<Word>& problem) {
-  if (bytes_of(problem) <= StreamWriter::stage_bytes) return write_untiled(problem);
+  if (bytes_of(problem) <= StreamWriter::staging_bytes) return write_untiled(problem);
   if (problem.batch.rank == 1) return DiagonalGrad<Word, 3>(problem).run(context);
-  // A dense dx has at most three: within its matrices' two axes, between them, and around them.
+  // A dense dx has at most three batch loops: inside, between and around its matrices' two axes.
   DiagonalGrad<Word, 5>(problem).run(context);
 }
 

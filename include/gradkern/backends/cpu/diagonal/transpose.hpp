@@ -22,8 +22,8 @@ namespace gradkern::detail::cpu::inline GRADKERN_FLAGS {
 template <class Word>
 inline constexpr int words_in_register = baseline::vector_bytes / static_cast<int>(sizeof(Word));
 
-/// Writes `Runs` words of each of `rows` rows, a multiple of a register's words. Past the last of
-/// `runs` it repeats that one.
+/// Writes `Runs` words of each of `rows` rows; `rows` is a multiple of a register's words. If there
+/// are fewer runs than `Runs`, the last run is repeated.
 template <int Runs, class Word>
 void interleave_runs(const Word* x, Word* y, std::int64_t rows, std::int64_t pitch, Loop<2> runs) {
   using Integers = std::tuple<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>;

@@ -5,24 +5,24 @@
 // clang-format on
 
 /// One pass over x, whose elements are real. Where a mean comes out infinite or NaN, its sum may
-/// only have overflowed, so a second pass, the rescue, sums those tiles again with scaled terms.
+/// only have overflowed, so a second, `rescaled` pass sums those tiles again with smaller terms.
 template <class T>
 class MeanPass {
  public:
-  MeanPass(const MeanPlan& plan, const T* x, T* y, bool rescue)
+  MeanPass(const MeanPlan& plan, const T* x, T* y, bool rescaled)
       : plan_(plan),
         x_(x + plan.start[MeanPlan::X]),
         y_(y + plan.start[MeanPlan::Y]),
-        rescue_(rescue),
-        scale_(rescue ? GuardedSum<Sum>::scale : 1) {}
+        rescaled_(rescaled),
+        scale_(rescaled ? GuardedSum<Sum>::scale : 1) {}
 
   /// Returns whether every mean is finite.
   bool run(const CpuContext& context) {
-    if (plan_.pieces == 1) {
+    if (plan_.chunks == 1) {
       for_each_task(context, plan_.tiles.count(), task_bytes(),
                     [this](std::int64_t index) { average_tile(plan_.tiles[index]); });
     } else {
-      average_in_pieces(context);
+      average_in_chunks(context);
     }
     return all_finite_;
   }
@@ -33,7 +33,7 @@ class MeanPass {
   static constexpr int width = Lanes::width;
 
   std::int64_t task_bytes() const {
-    return plan_.tiles.volume() * plan_.fold * plan_.piece_rows * std::int64_t{sizeof(T)};
+    return plan_.tiles.volume() * plan_.fold * plan_.chunk_rows * std::int64_t{sizeof(T)};
   }
 
   static int outputs_of(const Tile<2, 2>& tile) {
@@ -41,48 +41,48 @@ class MeanPass {
   }
 
   void average_tile(const Tile<2, 2>& tile) {
-    if (is_settled(tile)) return;
+    if (can_skip(tile)) return;
     TileSums<T> sums(plan_, x_, tile, scale_);
     write(tile, sums.sum(0, plan_.row_count()));
   }
 
-  void average_in_pieces(const CpuContext& context) {
+  void average_in_chunks(const CpuContext& context) {
     const std::int64_t tiles = plan_.tiles.count();
     const std::int64_t pitch = plan_.tiles.volume();
     // A pack may be read from the last sum on.
-    const std::int64_t numbers = tiles * plan_.pieces * pitch + width;
+    const std::int64_t numbers = tiles * plan_.chunks * pitch + width;
     const Workspace workspace = context.workspace(static_cast<std::size_t>(numbers) * sizeof(Sum));
     Sum* partial = workspace.slice<Sum>();
 
-    for_each_task(context, tiles * plan_.pieces, task_bytes(), [&](std::int64_t task) {
+    for_each_task(context, tiles * plan_.chunks, task_bytes(), [&](std::int64_t task) {
       const std::int64_t index = task % tiles;
-      const std::int64_t piece = task / tiles;
-      sum_piece(plan_.tiles[index], piece, partial + (index * plan_.pieces + piece) * pitch);
+      const std::int64_t chunk = task / tiles;
+      sum_chunk(plan_.tiles[index], chunk, partial + (index * plan_.chunks + chunk) * pitch);
     });
-    for_each_task(context, tiles, plan_.pieces * pitch * std::int64_t{sizeof(Sum)},
-                  [&](std::int64_t index) {
-                    join_pieces(plan_.tiles[index], partial + index * plan_.pieces * pitch, pitch);
-                  });
+    for_each_task(
+        context, tiles, plan_.chunks * pitch * std::int64_t{sizeof(Sum)}, [&](std::int64_t index) {
+          add_partial_sums(plan_.tiles[index], partial + index * plan_.chunks * pitch, pitch);
+        });
   }
 
-  void sum_piece(const Tile<2, 2>& tile, std::int64_t piece, Sum* partial) const {
-    if (is_settled(tile)) return;
-    const std::int64_t begin = piece * plan_.piece_rows;
-    const std::int64_t end = std::min(begin + plan_.piece_rows, plan_.row_count());
+  void sum_chunk(const Tile<2, 2>& tile, std::int64_t chunk, Sum* partial) const {
+    if (can_skip(tile)) return;
+    const std::int64_t begin = chunk * plan_.chunk_rows;
+    const std::int64_t end = std::min(begin + plan_.chunk_rows, plan_.row_count());
     TileSums<T> sums(plan_, x_, tile, scale_);
     std::copy_n(sums.sum(begin, end), outputs_of(tile), partial);
   }
 
-  void join_pieces(const Tile<2, 2>& tile, const Sum* partial, std::int64_t pitch) {
-    if (is_settled(tile)) return;
+  void add_partial_sums(const Tile<2, 2>& tile, const Sum* partial, std::int64_t pitch) {
+    if (can_skip(tile)) return;
     Sum totals[mean_tuning::tile_bytes / sizeof(Sum) + width];
     const int outputs = outputs_of(tile);
     for (int i = 0; i < outputs; i += width) {
       CompensatedSum<Lanes> sum = {0, 0};
-      for (std::int64_t piece = 0; piece < plan_.pieces; ++piece) {
-        sum.add(load_first(partial + piece * pitch + i, std::min(width, outputs - i)));
-        if ((piece + 1) % mean_tuning::most_piece_rows != 0) continue;
-        // The error rejoins the sum before its own rounding can matter.
+      for (std::int64_t chunk = 0; chunk < plan_.chunks; ++chunk) {
+        sum.add(load_first(partial + chunk * pitch + i, std::min(width, outputs - i)));
+        if ((chunk + 1) % mean_tuning::most_chunk_rows != 0) continue;
+        // Add the error back to the sum before the error's own rounding can matter.
         const Lanes lost = select(is_finite(sum.rounded), sum.lost, Lanes(0));
         sum.lost = 0;
         sum.add(lost);
@@ -97,9 +97,9 @@ class MeanPass {
               column * plan_.y_stride(MeanPlan::Columns)];
   }
 
-  /// Whether the rescue has nothing to do here.
-  bool is_settled(const Tile<2, 2>& tile) const {
-    if (!rescue_) return false;
+  /// The rescaled pass skips a tile whose means are all finite.
+  bool can_skip(const Tile<2, 2>& tile) const {
+    if (!rescaled_) return false;
     for (std::int64_t group = 0; group < tile.extent[MeanPlan::Groups]; ++group) {
       for (std::int64_t column = 0; column < tile.extent[MeanPlan::Columns]; ++column) {
         if (!is_finite(static_cast<Sum>(output(tile, group, column)))) return false;
@@ -109,7 +109,7 @@ class MeanPass {
   }
 
   void write(const Tile<2, 2>& tile, const Sum* sums) {
-    if (rescue_) return write_rescued(tile, sums);
+    if (rescaled_) return write_rescaled(tile, sums);
     const std::int64_t columns = tile.extent[MeanPlan::Columns];
     const std::int64_t groups = tile.extent[MeanPlan::Groups];
     const std::int64_t column_stride = plan_.y_stride(MeanPlan::Columns);
@@ -141,7 +141,7 @@ class MeanPass {
   }
 
   /// Leaves the finite means alone, so that their bits don't depend on their neighbours.
-  void write_rescued(const Tile<2, 2>& tile, const Sum* sums) const {
+  void write_rescaled(const Tile<2, 2>& tile, const Sum* sums) const {
     const Sum scaled_count = static_cast<Sum>(plan_.count) * scale_;
     for (std::int64_t group = 0; group < tile.extent[MeanPlan::Groups]; ++group) {
       for (std::int64_t column = 0; column < tile.extent[MeanPlan::Columns]; ++column) {
@@ -158,7 +158,7 @@ class MeanPass {
   const MeanPlan& plan_;
   const T* x_;
   T* y_;
-  bool rescue_;
+  bool rescaled_;
   Sum scale_;
   std::atomic<bool> all_finite_ = true;
 };
@@ -195,12 +195,12 @@ void repeat_means(const CpuContext& context, const MeanProblem<T>& problem,
 template <class T>
 void run(Target /*target*/, const CpuContext& context, const MeanProblem<T>& problem) {
   using Sum = Real<T>;
-  const auto* x = reinterpret_cast<const Part<T>*>(problem.x);
-  auto* y = reinterpret_cast<Part<T>*>(problem.y);
+  const auto* x = reinterpret_cast<const Component<T>*>(problem.x);
+  auto* y = reinterpret_cast<Component<T>*>(problem.y);
   if (problem.reduced.count == 0) {
     for (std::int64_t i = 0; i < problem.kept.count; ++i) {
-      std::fill_n(y + problem.kept.offsets(i)[problem.Y] * reals_in<T>, reals_in<T>,
-                  Part<T>(Limits<Sum>::nan));
+      std::fill_n(y + problem.kept.offsets(i)[problem.Y] * components_in<T>, components_in<T>,
+                  Component<T>(Limits<Sum>::nan));
     }
     return;
   }
@@ -208,7 +208,7 @@ void run(Target /*target*/, const CpuContext& context, const MeanProblem<T>& pro
   for (int level = 0; level < problem.kept.rank; ++level) {
     if (problem.kept.loops[level].stride[problem.X] != 0) computed.wrap(problem.kept.loops[level]);
   }
-  const MeanPlan plan(computed, problem.reduced, reals_in<T>, Pack<Sum>::width, sizeof(Sum));
+  const MeanPlan plan(computed, problem.reduced, components_in<T>, Pack<Sum>::width, sizeof(Sum));
   const bool finite = MeanPass(plan, x, y, false).run(context);
   // No tensor has enough float16 numbers to overflow a float.
   if (!finite && !std::is_same_v<T, float16>) MeanPass(plan, x, y, true).run(context);

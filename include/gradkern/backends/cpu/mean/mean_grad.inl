@@ -7,7 +7,8 @@ void divide_by_count(const T* dy, std::int64_t numbers, std::int64_t count, T* q
   constexpr int width = Lanes::width;
   const auto divisor = static_cast<Real<T>>(count);
   if (static_cast<std::int64_t>(divisor) != count) {
-    // Rounding the count would add up to an ulp. With 2^24 stores for each, speed doesn't matter.
+    // Rounding the count would add up to an ulp. Each quotient is stored over 2^24 times, so the
+    // speed of this loop doesn't matter.
     for (std::int64_t i = 0; i < numbers; ++i) {
       const double wide = static_cast<Real<T>>(dy[i]);
       quotients[i] = T(static_cast<Real<T>>(wide / static_cast<double>(count)));
@@ -53,8 +54,8 @@ class MeanGrad {
   enum Level { Columns, Repeats, Groups };
   using Word = Bytes<sizeof(T), alignof(T)>;
   static constexpr std::int64_t element_bytes = sizeof(T);
-  static constexpr std::int64_t most_quotients = StreamWriter::stage_bytes / element_bytes;
-  /// Enough copies of the longest row to repay dividing it.
+  static constexpr std::int64_t most_quotients = StreamWriter::staging_bytes / element_bytes;
+  /// Enough copies of the longest row of quotients to repay computing it.
   static constexpr std::int64_t tile_bytes = 256 << 10;
   /// Gathering this many elements takes as long as finding a tile.
   static constexpr std::int64_t gathered_per_tile = 128;
@@ -62,8 +63,8 @@ class MeanGrad {
   std::int64_t dx_stride(Level level) const { return tiles_.loops[level].stride[Problem::DX]; }
   std::int64_t dy_stride(Level level) const { return tiles_.loops[level].stride[Problem::DY]; }
 
-  /// Where the inner loops are short and take turns to repeat, so that three would make a tiny
-  /// tile, they become the columns. The last of them is one that dy steps along.
+  /// If the inner loops are short, and dy is broadcast along every other one, three loops would
+  /// make a tiny tile. They are then joined as the columns, up to a loop that dy steps along.
   Loop<2> pop_columns(LoopQueue<2>& queue) {
     const LoopNest<2>& nest = problem_.elements;
     int levels = 0;
@@ -98,27 +99,30 @@ class MeanGrad {
         reinterpret_cast<const Word*>(problem_.dy) + start_[Problem::DY] + tile.at[Problem::DY];
     Word* dx = reinterpret_cast<Word*>(problem_.dx) + start_[Problem::DX] + tile.at[Problem::DX];
 
-    alignas(vector_bytes) Part<T>
-        parts[(most_quotients * element_bytes + vector_bytes) / sizeof(Part<T>)];
-    auto* quotients = reinterpret_cast<Word*>(parts);
+    alignas(vector_bytes) Component<T>
+        components[(most_quotients * element_bytes + vector_bytes) / sizeof(Component<T>)];
+    auto* quotients = reinterpret_cast<Word*>(components);
     if ((columns > 1 && dy_stride(Columns) != 1) || (groups > 1 && dy_stride(Groups) != columns)) {
       gather(dy, quotients, columns, groups);
       dy = quotients;
     }
-    divide_by_count(reinterpret_cast<const Part<T>*>(dy), groups * columns * reals_in<T>,
-                    problem_.count, parts);
+    divide_by_count(reinterpret_cast<const Component<T>*>(dy), groups * columns * components_in<T>,
+                    problem_.count, components);
 
     if (dx_stride(columns > 1 ? Columns : Repeats) == 1) {
       // Groups that continue the columns are one pattern.
       const std::int64_t joined = dx_stride(Groups) == columns ? groups : 1;
-      const Repetition job = {
-          reinterpret_cast<const std::byte*>(parts), joined * columns * element_bytes,
-          reinterpret_cast<std::byte*>(dx),          repeats,
-          dx_stride(Repeats) * element_bytes,        groups / joined,
-          dx_stride(Groups) * element_bytes};
+      const Repetition repetition = {reinterpret_cast<const std::byte*>(components),
+                                     joined * columns * element_bytes,
+                                     reinterpret_cast<std::byte*>(dx),
+                                     repeats,
+                                     dx_stride(Repeats) * element_bytes,
+                                     groups / joined,
+                                     dx_stride(Groups) * element_bytes};
       const std::int64_t bytes = problem_.elements.count * element_bytes;
-      if (bytes < bytes_worth_streams) return write_repetition(job);
-      return StreamWriter::suits(bytes, false) ? stream_repetition(job) : write_in_streams(job);
+      if (bytes < bytes_worth_streams) return write_repetition(repetition);
+      return StreamWriter::suits(bytes, false) ? write_non_temporal(repetition)
+                                               : write_in_streams(repetition);
     }
     for (std::int64_t group = 0; group < groups; ++group) {
       copy_strided(quotients + group * columns, dx + group * dx_stride(Groups),

@@ -1,10 +1,11 @@
 #pragma once
 
-// How a mean is cut up. Everything here counts real numbers: a complex one is two.
+// How a mean is divided. Everything here counts real numbers: a complex one is two.
 //
-// A tile of outputs is `groups` x `columns`. Each group sums a sequence of rows, and a row holds
-// `fold` consecutive terms of each of the group's columns, so that it fills packs even when the
-// columns are few. The `fold` sums of a column are added together at the end.
+// A tile of outputs is *groups* x *columns*: two of the kept loops. Each group sums a sequence of
+// *rows*, and a row holds *fold* consecutive terms of each of the group's columns, so that it fills
+// packs even when the columns are few. The `fold` sums of a column are added together at the end.
+// Long sequences of rows are split into *chunks*, whose partial sums are added afterwards.
 
 #include <algorithm>
 #include <bit>
@@ -21,15 +22,15 @@ namespace gradkern::detail::cpu::inline GRADKERN_FLAGS {
 
 /// A mean treats the two parts of a complex number as separate real numbers.
 template <class T>
-using Part = std::conditional_t<ComplexFormat<T>, Real<T>, T>;
+using Component = std::conditional_t<ComplexFormat<T>, Real<T>, T>;
 
 template <class T>
-inline constexpr int reals_in = ComplexFormat<T> ? 2 : 1;
+inline constexpr int components_in = ComplexFormat<T> ? 2 : 1;
 
 namespace mean_tuning {
-/// Terms that are added without compensation, as a tree: three roundings.
+/// A *block* of terms is added without compensation, as a tree: three roundings.
 inline constexpr int block = 8;
-/// Blocks that are added without compensation too: three more.
+/// Up to this many blocks are added without compensation too: three more roundings.
 inline constexpr int plain_blocks = 4;
 /// Numbers that it takes to repay finding a tile and writing its means.
 inline constexpr std::int64_t fewest_tile_numbers = 512;
@@ -41,12 +42,12 @@ inline constexpr std::int64_t longest_fold = 128;
 inline constexpr std::int64_t rows_worth_folding = 32;
 /// Contiguous numbers that it takes to repay setting up a tile and starting the prefetcher.
 inline constexpr std::int64_t tile_numbers = 128 << 10;
-/// Sums are split until there are this many tasks. Bits may not depend on the real thread count.
+/// Sums are split into this many tasks, whatever the thread count, which must not change the bits.
 inline constexpr std::int64_t tasks_wanted = 128;
-/// Fewer, and storing each piece's sums would cost more than 1% of reading its rows.
-inline constexpr std::int64_t fewest_piece_rows = 256;
+/// With fewer rows, storing a chunk's partial sums would cost over 1% of reading its rows.
+inline constexpr std::int64_t fewest_chunk_rows = 256;
 /// A compensated sum of n terms errs by n^2 eps^2, which in float is under a rounding up to here.
-inline constexpr std::int64_t most_piece_rows = 4096;
+inline constexpr std::int64_t most_chunk_rows = 4096;
 }  // namespace mean_tuning
 
 struct MeanPlan {
@@ -57,19 +58,19 @@ struct MeanPlan {
 
   /// `reduced` is not empty, and x steps along all of `kept`. A pack holds `lanes` sums of
   /// `sum_bytes` each.
-  MeanPlan(const LoopNest<2>& kept, const LoopNest<1>& reduced, int parts, int lanes,
+  MeanPlan(const LoopNest<2>& kept, const LoopNest<1>& reduced, int components, int lanes,
            int sum_bytes) {
     LoopNest<2> outputs;
     LoopNest<1> terms;
-    outputs.wrap({parts, {1, 1}});
+    outputs.wrap({components, {1, 1}});
     for (int level = 0; level < kept.rank; ++level) {
       const auto& [extent, stride] = kept.loops[level];
-      outputs.wrap(forwards<2>({extent, {stride[X] * parts, stride[Y] * parts}}, start));
+      outputs.wrap(forwards<2>({extent, {stride[X] * components, stride[Y] * components}}, start));
     }
     for (int level = 0; level < reduced.rank; ++level) {
       const auto& [extent, stride] = reduced.loops[level];
       // Repeating every term changes no mean.
-      if (stride[0] != 0) terms.wrap(forwards<1>({extent, {stride[0] * parts}}, start));
+      if (stride[0] != 0) terms.wrap(forwards<1>({extent, {stride[0] * components}}, start));
     }
     count = terms.count;
     gapless_size = size_if_gapless(outputs, terms);
@@ -112,9 +113,9 @@ struct MeanPlan {
   /// From one group's sums to the next's.
   int pitch;
 
-  /// The rows are summed in `pieces` tasks for each tile.
-  std::int64_t pieces;
-  std::int64_t piece_rows;
+  /// The rows of each tile are summed in `chunks` tasks.
+  std::int64_t chunks;
+  std::int64_t chunk_rows;
 
  private:
   static std::int64_t size_if_gapless(const LoopNest<2>& outputs, LoopNest<1> all) {
@@ -133,7 +134,7 @@ struct MeanPlan {
     const Loop<1> inner = reduced.pop();
     fold_stride = inner.stride[0];
 
-    // Terms go across the lanes only if they are nearer to each other, or fill a pack better.
+    // A pack holds terms of one output only if those are nearer than outputs, or fill it better.
     const Loop<2> first = kept.front();
     const bool outputs_nearer = first.stride[X] != 0 && first.stride[X] < fold_stride;
     const bool terms_scarce =
@@ -141,7 +142,7 @@ struct MeanPlan {
     const Loop<2> columns = kept.pop_if(outputs_nearer || terms_scarce);
     tiles.loops[Columns] = columns;
     tiles.loops[Groups] = kept.pop();
-    // Groups that are too few give way to a longer loop, though x is then read in several passes.
+    // Too few groups are exchanged for a longer loop, though x is then read in several passes.
     while (columns.extent * tiles.loops[Groups].extent * count < fewest_tile_numbers &&
            kept.front().extent > tiles.loops[Groups].extent) {
       tiles.outer.wrap(std::exchange(tiles.loops[Groups], kept.pop()));
@@ -200,7 +201,7 @@ struct MeanPlan {
                              : groups_adjacent ? row_numbers
                                                : round_up(row_numbers, lanes));
     const std::int64_t room = capacity / pitch;
-    // Groups that lie between the rows share their cache lines, so a tile takes all that it can.
+    // Groups that lie between the rows share cache lines, so a tile takes as many as it can.
     const std::int64_t wanted =
         x_stride(Groups) < rows.stride[0]
             ? room
@@ -210,11 +211,12 @@ struct MeanPlan {
 
   void split() {
     using namespace mean_tuning;
-    const std::int64_t shared = ceil_div(row_count(), ceil_div(tasks_wanted, tiles.count()));
+    const std::int64_t for_enough_tasks =
+        ceil_div(row_count(), ceil_div(tasks_wanted, tiles.count()));
     const std::int64_t worthwhile = ceil_div(tile_numbers, tiles.volume() * fold);
-    const std::int64_t least = std::max({shared, worthwhile, fewest_piece_rows});
-    piece_rows = std::min({round_up(least, block), most_piece_rows, row_count()});
-    pieces = ceil_div(row_count(), piece_rows);
+    const std::int64_t least = std::max({for_enough_tasks, worthwhile, fewest_chunk_rows});
+    chunk_rows = std::min({round_up(least, block), most_chunk_rows, row_count()});
+    chunks = ceil_div(row_count(), chunk_rows);
   }
 };
 

@@ -56,8 +56,7 @@ inline std::int64_t stores_within(std::int64_t count, std::int64_t stride) {
   return std::max<std::int64_t>(count - (vector_bytes - 1) / stride, 0);
 }
 
-/// Repeats each step for `Count` equal parts of a job, whose patterns and targets are evenly
-/// spaced.
+/// Does each load and store for `Count` equal parts of a Repetition, which are evenly spaced.
 template <int Count>
 struct Streams {
   std::int64_t pattern_step;
@@ -71,28 +70,30 @@ struct Streams {
   GRADKERN_LANE Registers load(const std::byte* pattern) const {
     Registers bytes;
 #pragma GCC unroll 4
-    for (int part = 0; part < Count; ++part)
-      bytes.of[part] = load_register<Size>(pattern + part * pattern_step);
+    for (int stream = 0; stream < Count; ++stream)
+      bytes.of[stream] = load_register<Size>(pattern + stream * pattern_step);
     return bytes;
   }
 
   GRADKERN_LANE void store(std::byte* to, const Registers& bytes) const {
 #pragma GCC unroll 4
-    for (int part = 0; part < Count; ++part) store_register(to + part * step, bytes.of[part]);
+    for (int stream = 0; stream < Count; ++stream)
+      store_register(to + stream * step, bytes.of[stream]);
   }
 
   /// Less than a register.
   GRADKERN_LANE void store_few(std::byte* to, Registers bytes, std::int64_t size) const {
-    for (int part = 0; part < Count; ++part) {
-      copy_few(reinterpret_cast<const std::byte*>(bytes.of + part), to + part * step, size);
+    for (int stream = 0; stream < Count; ++stream) {
+      copy_few(reinterpret_cast<const std::byte*>(bytes.of + stream), to + stream * step, size);
     }
   }
 };
 
 /// For adjacent repeats of a pattern of `Size` bytes.
 template <int Size, int Count>
-void fill_runs(const Repetition& job, Streams<Count> streams) {
-  const auto [patterns, pattern_size, to, repeats, repeat_stride, groups, group_stride] = job;
+void fill_runs(const Repetition& repetition, Streams<Count> streams) {
+  const auto [patterns, pattern_size, to, repeats, repeat_stride, groups, group_stride] =
+      repetition;
   const std::int64_t size = repeats * pattern_size;
   // A store may spill into the next run, which is written later.
   const std::int64_t spilling =
@@ -118,8 +119,8 @@ void fill_runs(const Repetition& job, Streams<Count> streams) {
 }
 
 template <int Count>
-void copy_short_patterns(const Repetition& job, Streams<Count> streams) {
-  const auto [patterns, size, to, repeats, repeat_stride, groups, group_stride] = job;
+void copy_short_patterns(const Repetition& repetition, Streams<Count> streams) {
+  const auto [patterns, size, to, repeats, repeat_stride, groups, group_stride] = repetition;
   const bool repeats_adjacent = repeat_stride == size;
   const std::int64_t spilling_repeats = repeats_adjacent ? stores_within(repeats, size) : 0;
   const std::int64_t spilling_groups =
@@ -135,8 +136,8 @@ void copy_short_patterns(const Repetition& job, Streams<Count> streams) {
 }
 
 template <int Count>
-void copy_long_patterns(const Repetition& job, Streams<Count> streams) {
-  const auto [patterns, size, to, repeats, repeat_stride, groups, group_stride] = job;
+void copy_long_patterns(const Repetition& repetition, Streams<Count> streams) {
+  const auto [patterns, size, to, repeats, repeat_stride, groups, group_stride] = repetition;
   const std::int64_t last = size - vector_bytes;
   for (std::int64_t group = 0; group < groups; ++group) {
     const std::byte* pattern = patterns + group * size;
@@ -153,65 +154,68 @@ void copy_long_patterns(const Repetition& job, Streams<Count> streams) {
 }
 
 template <int Count = 1>
-void write_repetition(const Repetition& job, Streams<Count> streams = {}) {
-  if (job.repeat_stride == job.pattern_size) {
-    if (job.pattern_size == 2) return fill_runs<2>(job, streams);
-    if (job.pattern_size == 4) return fill_runs<4>(job, streams);
-    if (job.pattern_size == 8) return fill_runs<8>(job, streams);
-    if (job.pattern_size == 16) return fill_runs<16>(job, streams);
+void write_repetition(const Repetition& repetition, Streams<Count> streams = {}) {
+  if (repetition.repeat_stride == repetition.pattern_size) {
+    if (repetition.pattern_size == 2) return fill_runs<2>(repetition, streams);
+    if (repetition.pattern_size == 4) return fill_runs<4>(repetition, streams);
+    if (repetition.pattern_size == 8) return fill_runs<8>(repetition, streams);
+    if (repetition.pattern_size == 16) return fill_runs<16>(repetition, streams);
   }
-  if (job.pattern_size < vector_bytes) return copy_short_patterns(job, streams);
-  copy_long_patterns(job, streams);
+  if (repetition.pattern_size < vector_bytes) return copy_short_patterns(repetition, streams);
+  copy_long_patterns(repetition, streams);
 }
 
-/// The same in several streams, which share out the groups, or else the repeats, or else a pattern.
-inline void write_in_streams(Repetition job) {
-  const auto share_out = [&](std::int64_t& count, Streams<memory_streams> steps) {
+/// `write_repetition` in several streams, which divide the groups, the repeats or else one pattern.
+inline void write_in_streams(Repetition repetition) {
+  const auto split_among_streams = [&](std::int64_t& count, Streams<memory_streams> steps) {
     const std::int64_t whole = count;
-    const std::int64_t share = whole / memory_streams;
-    // Where it leaves little over, a share is whole cache lines, so that all streams are aligned.
-    count = share < 4 * cache_line_bytes ? share : share & -cache_line_bytes;
-    write_repetition(job, Streams<memory_streams>{count * steps.pattern_step, count * steps.step});
-    job.patterns += memory_streams * count * steps.pattern_step;
-    job.to += memory_streams * count * steps.step;
+    const std::int64_t per_stream = whole / memory_streams;
+    // A long stream is cut to whole cache lines, so that all streams are aligned alike.
+    count = per_stream < 4 * cache_line_bytes ? per_stream : per_stream & -cache_line_bytes;
+    write_repetition(repetition,
+                     Streams<memory_streams>{count * steps.pattern_step, count * steps.step});
+    repetition.patterns += memory_streams * count * steps.pattern_step;
+    repetition.to += memory_streams * count * steps.step;
     count = whole - memory_streams * count;
   };
-  while (job.groups * job.repeats * job.pattern_size >= bytes_worth_streams) {
-    if (job.groups >= memory_streams) {
-      share_out(job.groups, {job.pattern_size, job.group_stride});
-    } else if (job.repeats >= memory_streams) {
-      share_out(job.repeats, {0, job.repeat_stride});
-    } else if (job.groups == 1) {
-      share_out(job.pattern_size, {1, 1});
+  while (repetition.groups * repetition.repeats * repetition.pattern_size >= bytes_worth_streams) {
+    if (repetition.groups >= memory_streams) {
+      split_among_streams(repetition.groups, {repetition.pattern_size, repetition.group_stride});
+    } else if (repetition.repeats >= memory_streams) {
+      split_among_streams(repetition.repeats, {0, repetition.repeat_stride});
+    } else if (repetition.groups == 1) {
+      split_among_streams(repetition.pattern_size, {1, 1});
     } else {
       break;
     }
   }
-  if (job.groups * job.repeats * job.pattern_size > 0) write_repetition(job);
+  if (repetition.groups * repetition.repeats * repetition.pattern_size > 0)
+    write_repetition(repetition);
 }
 
-/// The same, past the caches. A pattern fits in a stage.
-inline void stream_repetition(const Repetition& job) {
-  constexpr std::int64_t stage_bytes = StreamWriter::stage_bytes;
-  const auto [patterns, size, to, repeats, repeat_stride, groups, group_stride] = job;
+/// `write_repetition` past the caches. A pattern must fit the staging buffer.
+inline void write_non_temporal(const Repetition& repetition) {
+  constexpr std::int64_t staging_bytes = StreamWriter::staging_bytes;
+  const auto [patterns, size, to, repeats, repeat_stride, groups, group_stride] = repetition;
   const std::int64_t run_repeats = repeat_stride == size ? repeats : 1;
   const std::int64_t run_size = run_repeats * size;
   const bool runs_adjacent = run_repeats == repeats && group_stride == run_size;
-  if ((runs_adjacent ? groups * run_size : run_size) < StreamWriter::shortest_piece) {
-    return write_in_streams(job);
+  if ((runs_adjacent ? groups * run_size : run_size) < StreamWriter::shortest_write) {
+    return write_in_streams(repetition);
   }
 
-  // A stage holds several whole runs, or else a part of one that is streamed many times.
-  const std::int64_t staged_repeats = std::min(run_repeats, stage_bytes / size);
+  // The buffer holds several whole runs, or else a part of one run that is written many times.
+  const std::int64_t staged_repeats = std::min(run_repeats, staging_bytes / size);
   const std::int64_t staged_groups =
-      runs_adjacent ? std::max<std::int64_t>(stage_bytes / run_size, 1) : 1;
-  alignas(cache_line_bytes) std::byte stage[stage_bytes];
+      runs_adjacent ? std::max<std::int64_t>(staging_bytes / run_size, 1) : 1;
+  alignas(cache_line_bytes) std::byte staging[staging_bytes];
   StreamWriter writer;
   for (std::int64_t group = 0; group < groups; group += staged_groups) {
     const std::int64_t count = std::min(staged_groups, groups - group);
-    write_repetition({patterns + group * size, size, stage, staged_repeats, size, count, run_size});
+    write_repetition(
+        {patterns + group * size, size, staging, staged_repeats, size, count, run_size});
     for (std::int64_t repeat = 0; repeat < repeats; repeat += staged_repeats) {
-      writer.write(to + group * group_stride + repeat * repeat_stride, stage,
+      writer.write(to + group * group_stride + repeat * repeat_stride, staging,
                    count * std::min(staged_repeats, repeats - repeat) * size);
     }
   }

@@ -12,7 +12,7 @@ GRADKERN_LANE PackFor<T> sum_tree(const T* x, std::int64_t stride, PackFor<T> sc
   }
 }
 
-/// The packs that bit `Size` of `count` stands for.
+/// Adds `Size` packs to each sum, if that bit of `count` is set.
 template <int Size, int Rows, class T>
 GRADKERN_LANE void add_trees(PackFor<T> (&sums)[Rows], const T* x, std::int64_t row_stride,
                              std::int64_t stride, int count, PackFor<T> scale) {
@@ -24,7 +24,7 @@ GRADKERN_LANE void add_trees(PackFor<T> (&sums)[Rows], const T* x, std::int64_t 
 }
 
 /// Adds fewer than a block of packs to each of `Rows` sums, whose terms begin `row_stride` apart.
-/// The smallest tree goes first, so none ends up deeper.
+/// The smallest tree goes first, so that no term is rounded more often than in a whole block.
 template <int Rows, class T>
 GRADKERN_LANE void add_few(PackFor<T> (&sums)[Rows], const T* x, std::int64_t row_stride,
                            std::int64_t stride, int count, PackFor<T> scale) {
@@ -65,13 +65,13 @@ GRADKERN_LANE void prefetch_next_page(const T* x, int count) {
   }
 }
 
-/// Sums the ends of rows: fewer than a block of packs' worth of numbers, after a pack or more.
+/// Sums what is left of rows after their whole blocks. Each row must be at least a pack long.
 template <class T>
-class RowEnd {
+class RowTail {
  public:
   using Lanes = PackFor<T>;
 
-  GRADKERN_LANE explicit RowEnd(int length)
+  GRADKERN_LANE explicit RowTail(int length)
       : length_(length), counted_(first_lanes<Real<T>>(width - length % width)) {}
 
   template <int Rows>
@@ -124,17 +124,17 @@ GRADKERN_LANE PackFor<T> sum_by_shuffles(const T* x, PackFor<T> scale) {
   }
 }
 
-/// Gives `outputs` sums of such rows.
+/// `sum_by_shuffles` for any number of `outputs`.
 template <int Fold, int Columns, class T>
 void sum_short_rows(const T* x, int outputs, Real<T> scale, Real<T>* sums) {
   constexpr int width = PackFor<T>::width;
-  const int share = outputs / (memory_streams * width) * width;
-  for (int i = 0; i < share; i += width) {
-    for (int first = i; first < memory_streams * share; first += share) {
+  const int per_stream = outputs / (memory_streams * width) * width;
+  for (int i = 0; i < per_stream; i += width) {
+    for (int first = i; first < memory_streams * per_stream; first += per_stream) {
       store(sums + first, sum_by_shuffles<Fold, Columns>(x + first * Fold, scale));
     }
   }
-  for (int first = memory_streams * share; first < outputs; first += width) {
+  for (int first = memory_streams * per_stream; first < outputs; first += width) {
     T padded[Fold * width] = {};
     std::copy_n(x + first * Fold, std::min(width, outputs - first) * Fold, padded);
     store(sums + first, sum_by_shuffles<Fold, Columns>(padded, scale));
@@ -159,7 +159,7 @@ GRADKERN_LANE Pack<T> add_across_lanes(const T* packs) {
   }
 }
 
-/// Does that to `count` packs, in place. `columns` is a power of two, up to the width.
+/// `add_across_lanes` on `count` packs, in place. `columns` is a power of two, up to the width.
 template <int Columns = 1, class T>
 void collapse_packs(T* packs, int count, int columns) {
   constexpr int width = Pack<T>::width;

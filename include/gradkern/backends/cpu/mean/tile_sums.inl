@@ -7,7 +7,7 @@ class TileSums {
   /// `x` is where the plan's loops begin.
   TileSums(const MeanPlan& plan, const T* x, const Tile<2, 2>& tile, Sum scale)
       : plan_(plan),
-        corner_(x + tile.at[MeanPlan::X]),
+        x_(x + tile.at[MeanPlan::X]),
         readable_end_(x + plan.gapless_size),
         scale_(scale),
         columns_(static_cast<int>(tile.extent[MeanPlan::Columns])),
@@ -29,7 +29,7 @@ class TileSums {
       const std::int64_t run = row / plan_.rows.extent;
       const std::int64_t first = row % plan_.rows.extent;
       const std::int64_t count = std::min({plan_.rows.extent - first, end - row, most_rows});
-      add_run(corner_ + plan_.runs.offsets(run)[0] + first * plan_.rows.stride[0], count,
+      add_run(x_ + plan_.runs.offsets(run)[0] + first * plan_.rows.stride[0], count,
               first + count == plan_.rows.extent ? plan_.last_fold : plan_.fold);
       row += count;
     }
@@ -46,7 +46,7 @@ class TileSums {
   static constexpr int block = mean_tuning::block;
   static constexpr int capacity = mean_tuning::tile_bytes / static_cast<int>(sizeof(Sum));
 
-  /// Some groups' numbers.
+  /// The terms of some groups.
   struct Source {
     const T* x;
     int groups;
@@ -74,10 +74,10 @@ class TileSums {
   template <int Columns>
   const Sum* add_short_rows() {
     const int outputs = groups_ * Columns;
-    if (plan_.fold == 2) sum_short_rows<2, Columns>(corner_, outputs, scale_, rounded_);
-    if (plan_.fold == 3) sum_short_rows<3, Columns>(corner_, outputs, scale_, rounded_);
-    if (plan_.fold == 4) sum_short_rows<4, Columns>(corner_, outputs, scale_, rounded_);
-    if (plan_.fold == 8) sum_short_rows<8, Columns>(corner_, outputs, scale_, rounded_);
+    if (plan_.fold == 2) sum_short_rows<2, Columns>(x_, outputs, scale_, rounded_);
+    if (plan_.fold == 3) sum_short_rows<3, Columns>(x_, outputs, scale_, rounded_);
+    if (plan_.fold == 4) sum_short_rows<4, Columns>(x_, outputs, scale_, rounded_);
+    if (plan_.fold == 8) sum_short_rows<8, Columns>(x_, outputs, scale_, rounded_);
     return rounded_;
   }
 
@@ -101,8 +101,8 @@ class TileSums {
   /// Gathers the numbers of a row first. It has one column, or else is not folded.
   void add_strided_run(const T* x, std::int64_t rows, std::int64_t last_fold) {
     // A block of rows of this length stays in the cache, and repays the calls.
-    constexpr int stretch = 256;
-    T gathered[block * stretch];
+    constexpr int most_gathered = 256;
+    T gathered[block * most_gathered];
     const std::int64_t stride = plan_.rows.stride[0];
     const std::int64_t step =
         columns_ == 1 && plan_.fold > 1 ? plan_.fold_stride : plan_.x_stride(MeanPlan::Columns);
@@ -110,8 +110,8 @@ class TileSums {
       const T* first = x + group * group_stride_;
       if (plan_.along_rows) {
         const std::int64_t length = (rows - 1) * plan_.fold + last_fold;
-        for (std::int64_t done = 0; done < length; done += block * stretch) {
-          const std::int64_t count = std::min<std::int64_t>(block * stretch, length - done);
+        for (std::int64_t done = 0; done < length; done += block * most_gathered) {
+          const std::int64_t count = std::min<std::int64_t>(block * most_gathered, length - done);
           copy_strided(first + done * step, gathered, {count, {step, 1}}, {1, {}});
           add_along({gathered, 1, 0, group * plan_.pitch}, count);
         }
@@ -119,8 +119,8 @@ class TileSums {
       }
       for (std::int64_t row = 0; row < rows; row += block) {
         const std::int64_t count = std::min<std::int64_t>(block, rows - row);
-        for (int done = 0; done < row_length_; done += stretch) {
-          const int length = std::min(stretch, row_length_ - done);
+        for (int done = 0; done < row_length_; done += most_gathered) {
+          const int length = std::min(most_gathered, row_length_ - done);
           copy_strided(first + row * stride + done * step, gathered, {length, {step, 1}},
                        {count, {stride, length}});
           add_down({gathered, 1, 0, group * plan_.pitch + done}, length, count, length);
@@ -138,18 +138,20 @@ class TileSums {
       return;
     }
 
-    const int share = from.groups / memory_streams;
-    for (int group = 0; group < share; ++group) {
-      add_streams<memory_streams>(from.x + group * group_stride_, share * group_stride_, length,
-                                  from.index + group * width, share * width);
+    const int per_stream = from.groups / memory_streams;
+    for (int group = 0; group < per_stream; ++group) {
+      add_streams<memory_streams>(from.x + group * group_stride_, per_stream * group_stride_,
+                                  length, from.index + group * width, per_stream * width);
     }
     // Each of the other groups is cut into streams.
-    const std::int64_t cut = length / (memory_streams * block * width) * block * width;
-    for (int group = share * memory_streams; group < from.groups; ++group) {
+    const std::int64_t stream_length = length / (memory_streams * block * width) * block * width;
+    for (int group = per_stream * memory_streams; group < from.groups; ++group) {
       const T* row = from.x + group * group_stride_;
       const int index = from.index + group * width;
-      if (cut > 0) add_streams<memory_streams>(row, cut, cut, index, 0);
-      add_streams<1>(row + memory_streams * cut, 0, length - memory_streams * cut, index, 0);
+      if (stream_length > 0)
+        add_streams<memory_streams>(row, stream_length, stream_length, index, 0);
+      add_streams<1>(row + memory_streams * stream_length, 0,
+                     length - memory_streams * stream_length, index, 0);
     }
   }
 
@@ -170,12 +172,12 @@ class TileSums {
         lost[stream] = sum.lost;
       }
     }
-    Lanes ends[Streams] = {};
-    if (rest != 0) RowEnd<T>(rest).sum(ends, x + whole, stride, scale);
+    Lanes tails[Streams] = {};
+    if (rest != 0) RowTail<T>(rest).sum(tails, x + whole, stride, scale);
 #pragma GCC unroll 4
     for (int stream = 0; stream < Streams; ++stream) {
       CompensatedSum<Lanes> sum = {rounded[stream], lost[stream]};
-      if (rest != 0) sum.add(ends[stream]);
+      if (rest != 0) sum.add(tails[stream]);
       add(index + stream * index_step, sum.total(), Additions::many);
     }
   }
@@ -187,21 +189,21 @@ class TileSums {
     const Additions additions = plan_.additions;
     const std::int64_t stride = group_stride_;
     const int whole = length - length % (block * width);
-    const RowEnd<T> ends(length - whole);
-    const int share = (from.groups - first) / Streams;
-    for (int group = first; group < first + share; ++group) {
+    const RowTail<T> tails(length - whole);
+    const int per_stream = (from.groups - first) / Streams;
+    for (int group = first; group < first + per_stream; ++group) {
       Lanes sums[Streams];
       const T* row = from.x + group * stride;
-      ends.sum(sums, row + whole, share * stride, scale);
+      tails.sum(sums, row + whole, per_stream * stride, scale);
       for (int i = 0; i < whole; i += block * width) {
-        add_trees<block>(sums, row + i, share * stride, width, block, scale);
+        add_trees<block>(sums, row + i, per_stream * stride, width, block, scale);
       }
 #pragma GCC unroll 4
       for (int stream = 0; stream < Streams; ++stream) {
-        add(from.index + (group + stream * share) * width, sums[stream], additions);
+        add(from.index + (group + stream * per_stream) * width, sums[stream], additions);
       }
     }
-    return first + Streams * share;
+    return first + Streams * per_stream;
   }
 
   void add_along_under_pack(Source from, int length) {
@@ -264,7 +266,7 @@ class TileSums {
   }
 
   const MeanPlan& plan_;
-  const T* corner_;
+  const T* x_;
   const T* readable_end_;
   Sum scale_;
   int columns_;

@@ -15,19 +15,18 @@
 
 namespace gradkern::detail::cpu::inline GRADKERN_FLAGS {
 
-/// Copies to memory past the caches. An ordinary store first reads the line that it overwrites,
-/// which is wasted on an output that the caches can't hold anyway.
+/// Copies to memory with non-temporal (streaming) stores. An ordinary store first reads the cache
+/// line that it overwrites, which is wasted on an output that the caches can't hold anyway.
 class StreamWriter {
  public:
-  /// What a kernel composes at a time, in the first-level cache, before it is streamed.
-  static constexpr std::int64_t stage_bytes = 16 << 10;
-  /// The lines at the ends of a contiguous piece are written the ordinary way, and hold up the
-  /// rest.
-  static constexpr std::int64_t shortest_piece = 2 << 10;
+  /// The staging buffer that a kernel fills, in the first-level cache, before each `write`.
+  static constexpr std::int64_t staging_bytes = 16 << 10;
+  /// The cache lines at the ends of a contiguous range take ordinary stores, which delay the rest.
+  static constexpr std::int64_t shortest_write = 2 << 10;
 
   static bool suits(std::int64_t output_bytes, bool mostly_zeros) {
-    // Ordinary stores find enough of their lines in the cache to win up to three times its size,
-    // or half that against lines of zeros, which AMD processors stream twice as fast as others.
+    // Ordinary stores are faster for outputs of up to three times the cache's size. That halves for
+    // cache lines of zeros, which AMD processors stream twice as fast as other data.
     const std::int64_t threshold = 3 * cached_bytes / (mostly_zeros ? 2 : 1);
     return available && output_bytes >= threshold;
   }
@@ -47,7 +46,7 @@ class StreamWriter {
     if (to != end_) flush();
     end_ = to + bytes;
 
-    const std::int64_t to_boundary = bytes_to_next_line(to);
+    const std::int64_t to_boundary = bytes_to_next_cache_line(to);
     const std::int64_t head = std::min(to_boundary, bytes);
     hold(from, head);
     if (head < to_boundary) return;
@@ -98,7 +97,7 @@ class StreamWriter {
     held_ = 0;
   }
 
-  /// The `held_` bytes before `end_` wait here, in case the next piece completes their line.
+  /// The `held_` bytes before `end_` wait here, in case the next write completes their cache line.
   std::byte line_[cache_line_bytes];
   std::int64_t held_ = 0;
   std::byte* end_ = nullptr;

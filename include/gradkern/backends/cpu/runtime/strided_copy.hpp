@@ -23,7 +23,7 @@ inline bool is_long_run(const Loop<2>& loop) {
 
 /// The loop's strides are those of `from` and then those of `to`.
 template <class T>
-void copy_line(const T* from, T* to, Loop<2> loop) {
+void copy_loop(const T* from, T* to, Loop<2> loop) {
   if (is_long_run(loop)) {
     std::copy_n(from, loop.extent, to);
     return;
@@ -35,28 +35,28 @@ void copy_line(const T* from, T* to, Loop<2> loop) {
 /// Copies the elements of two such loops.
 template <class T>
 void copy_strided(const T* from, T* to, Loop<2> inner, Loop<2> outer) {
-  const std::int64_t share = is_long_run(inner) ? 0 : outer.extent / memory_streams;
-  const std::int64_t from_share = share * outer.stride[0];
-  const std::int64_t to_share = share * outer.stride[1];
-  for (std::int64_t line = 0; line < share; ++line) {
+  const std::int64_t per_stream = is_long_run(inner) ? 0 : outer.extent / memory_streams;
+  const std::int64_t from_stream_stride = per_stream * outer.stride[0];
+  const std::int64_t to_stream_stride = per_stream * outer.stride[1];
+  for (std::int64_t row = 0; row < per_stream; ++row) {
     for (std::int64_t i = 0; i < inner.extent; ++i) {
-      const T* source = from + line * outer.stride[0] + i * inner.stride[0];
-      T* target = to + line * outer.stride[1] + i * inner.stride[1];
+      const T* source = from + row * outer.stride[0] + i * inner.stride[0];
+      T* target = to + row * outer.stride[1] + i * inner.stride[1];
 #pragma GCC unroll 4
       for (int stream = 0; stream < memory_streams; ++stream) {
-        target[stream * to_share] = source[stream * from_share];
+        target[stream * to_stream_stride] = source[stream * from_stream_stride];
       }
     }
   }
-  for (std::int64_t line = share * memory_streams; line < outer.extent; ++line) {
-    copy_line(from + line * outer.stride[0], to + line * outer.stride[1], inner);
+  for (std::int64_t row = per_stream * memory_streams; row < outer.extent; ++row) {
+    copy_loop(from + row * outer.stride[0], to + row * outer.stride[1], inner);
   }
 }
 
-/// The same for any number of loops, in any order: for a side that is in the cache.
+/// The same for any number of loops. It reorders them, so one side should be in the cache.
 template <class T>
 void copy_strided(const T* from, T* to, const LoopNest<2>& nest) {
-  if (nest.rank == 1) return copy_line(from, to, nest.loops[0]);
+  if (nest.rank == 1) return copy_loop(from, to, nest.loops[0]);
   // Long inner loops branch least.
   Loop<2> inner = nest.loops[0];
   Loop<2> outer = {1, {}};

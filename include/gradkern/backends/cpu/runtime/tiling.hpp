@@ -16,8 +16,8 @@ inline constexpr std::int64_t cache_line_bytes = 64;
 /// A thread moves this much in about the time that another takes to wake.
 inline constexpr std::int64_t bytes_worth_a_thread = std::int64_t{1} << 18;
 
-/// Places that are read or written in step. One alone leaves the prefetcher, and so the memory,
-/// partly idle.
+/// A *stream* is a range of memory that is read or written in order. Kernels advance several at
+/// once, because one alone leaves the prefetcher, and so the memory, partly idle.
 inline constexpr int memory_streams = 4;
 
 inline constexpr std::int64_t page_bytes = 4096;
@@ -26,7 +26,7 @@ inline constexpr std::int64_t page_bytes = 4096;
 inline constexpr std::int64_t bytes_worth_streams = memory_streams * page_bytes;
 
 /// 0 at the start of a cache line.
-inline std::int64_t bytes_to_next_line(const void* address) {
+inline std::int64_t bytes_to_next_cache_line(const void* address) {
   return static_cast<std::int64_t>((0 - reinterpret_cast<std::uintptr_t>(address)) %
                                    cache_line_bytes);
 }
@@ -76,15 +76,15 @@ struct Tile {
   std::int64_t extent[Depth];
 };
 
-/// Boxes that cover `loops`, for each iteration of `outer`.
+/// Tiles that cover `loops`, for each iteration of `outer`.
 template <int Operands, int Depth>
 struct Tiling {
   Loop<Operands> loops[Depth];
-  /// The extents of a box, which is smaller at the end of a loop.
+  /// The extents of a whole tile. The last tile of a loop may be smaller.
   std::int64_t sides[Depth];
   LoopNest<Operands> outer;
 
-  /// Gives a box at most `room` iterations, and the inner loops the first claim.
+  /// Gives a tile at most `room` iterations, of the inner loops first.
   void fit(std::int64_t room) {
     for (int level = 0; level < Depth; ++level) {
       sides[level] = std::min(loops[level].extent, room);
@@ -114,15 +114,14 @@ struct Tiling {
     return outer.count == 1;
   }
 
-  /// The first tile.
-  Tile<Operands, Depth> corner() const {
+  Tile<Operands, Depth> first_tile() const {
     Tile<Operands, Depth> tile = {};
     std::copy_n(sides, Depth, tile.extent);
     return tile;
   }
 
   Tile<Operands, Depth> operator[](std::int64_t index) const {
-    Tile<Operands, Depth> tile = corner();
+    Tile<Operands, Depth> tile = first_tile();
     for (int level = 0; level < Depth; ++level) {
       if (sides[level] == loops[level].extent) continue;
       const std::int64_t across = ceil_div(loops[level].extent, sides[level]);
@@ -159,7 +158,7 @@ void for_each_task(const CpuContext& context, std::int64_t count, std::int64_t b
 template <int Operands, int Depth, class Body>
 void for_each_tile(const CpuContext& context, const Tiling<Operands, Depth>& tiles,
                    std::int64_t bytes_each, const Body& body) {
-  if (tiles.is_one_tile()) return body(tiles.corner());
+  if (tiles.is_one_tile()) return body(tiles.first_tile());
   for_each_task(context, tiles.count(), tiles.volume() * bytes_each,
                 [&](std::int64_t index) { body(tiles[index]); });
 }

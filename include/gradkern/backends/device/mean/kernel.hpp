@@ -1,6 +1,8 @@
 #pragma once
 
-// A work-group sums one piece of the terms for a tile of outputs.
+// A work-group sums one *chunk* of the terms for a tile of outputs. In each *round* of its loop, a
+// thread makes `Terms` loads for each of `Outputs` sources. A load has `Width` elements, which
+// belong to neighbouring outputs if `Across`, and otherwise to one output.
 //
 // Which thread adds which term depends on shapes and strides alone, never on the address. A mean
 // suffers at most 15 roundings in a row, each of half an epsilon: 3 within a vector, 6 between
@@ -18,14 +20,12 @@
 
 namespace gradkern::detail::device {
 
-/// How a work-group's threads are arranged.
-struct MeanTeams {
-  /// Threads that share each output.
-  int lanes;
-  /// Teams side by side.
-  int slots;
-  /// Whether a team's threads are neighbours, in which case their number is a power of two.
-  bool lanes_adjacent;
+/// A work-group's threads are a grid: along the terms, and across the outputs.
+struct MeanTileShape {
+  int threads_along;
+  int threads_across;
+  /// Whether the threads that share an output are neighbours. Their number is then a power of two.
+  bool along_fastest;
 };
 
 /// `In` is the element format, or the GuardedSum of an earlier pass.
@@ -36,11 +36,11 @@ struct MeanPass {
   FastNest<2> kept;
   FastNest<1> reduced;
   Reciprocal<Real<T>> reciprocal;
-  MeanTeams teams = {};
-  /// Of the reduced loops, counted in loads.
-  int piece_length = 0;
+  MeanTileShape shape = {};
+  /// The terms of a chunk, counted in loads.
+  int chunk_length = 0;
   std::int64_t tiles = 0;
-  /// [piece][output], if there are several pieces.
+  /// [chunk][output], if there are several chunks.
   GuardedSum<Real<T>>* partial_sums = nullptr;
 };
 
@@ -53,38 +53,39 @@ struct MeanKernel : MeanPass<T, In> {
   static constexpr int terms_per_load = Width / outputs_per_load;
   static constexpr int sums = Outputs * outputs_per_load;
 
-  using MeanPass<T, In>::teams;
+  using MeanPass<T, In>::shape;
   /// Divides a thread's index by the extent that varies fastest.
   Divisor by_fastest;
 
   template <class Thread>
   GRADKERN_DEVICE void operator()(const Thread& thread, std::int64_t group) const {
     const auto [slow, fast] = by_fastest.divide(static_cast<std::uint32_t>(thread.index()));
-    const int lane = static_cast<int>(teams.lanes_adjacent ? fast : slow);
-    const int slot = static_cast<int>(teams.lanes_adjacent ? slow : fast);
-    const std::int64_t piece = this->partial_sums == nullptr ? 0 : group / this->tiles;
-    const std::int64_t first = (group - piece * this->tiles) * teams.slots * sums;
-    // A thread's place in its tile, for each of its sums.
-    const auto place = [&](int sum) {
-      return Across ? slot * Width + sum : sum * teams.slots + slot;
+    const int thread_along = static_cast<int>(shape.along_fastest ? fast : slow);
+    const int thread_across = static_cast<int>(shape.along_fastest ? slow : fast);
+    const std::int64_t chunk = this->partial_sums == nullptr ? 0 : group / this->tiles;
+    const std::int64_t first = (group - chunk * this->tiles) * shape.threads_across * sums;
+    const auto output_in_tile = [&](int sum) {
+      return Across ? thread_across * Width + sum : sum * shape.threads_across + thread_across;
     };
 
     const In* sources[Outputs];
     GRADKERN_UNROLL
     for (int i = 0; i < Outputs; ++i) {
       // Past the last output a thread repeats it, and so needs no tests in its loop.
-      const std::int64_t output = min(first + place(i), this->kept.count - outputs_per_load);
+      const std::int64_t output =
+          min(first + output_in_tile(i), this->kept.count - outputs_per_load);
       sources[i] = this->x + this->kept.offsets(output)[0];
     }
-    const OwnTerms terms = terms_of(piece, lane);
+    const OwnTerms terms = terms_of(chunk, thread_along);
     Accumulator accumulators[sums];
     add_terms(accumulators, sources, terms);
 
-    const int shuffled = teams.lanes_adjacent ? min(teams.lanes, Thread::width) : 1;
-    const int parts = teams.lanes_adjacent ? (teams.lanes - 1) / Thread::width + 1 : teams.lanes;
-    const int part = teams.lanes_adjacent ? lane / Thread::width : lane;
-    const bool direct = !Across && parts == 1;
-    const int tile = teams.slots * sums;
+    const int shuffled = shape.along_fastest ? min(shape.threads_along, Thread::width) : 1;
+    const int partials =
+        shape.along_fastest ? (shape.threads_along - 1) / Thread::width + 1 : shape.threads_along;
+    const int partial = shape.along_fastest ? thread_along / Thread::width : thread_along;
+    const bool writes_directly = !Across && partials == 1;
+    const int tile = shape.threads_across * sums;
     Sum* shared = static_cast<Sum*>(thread.local_memory());
     GRADKERN_UNROLL
     for (int i = 0; i < sums; ++i) {
@@ -92,22 +93,22 @@ struct MeanKernel : MeanPass<T, In> {
           guarded(accumulators[i], Across ? sources[0] + i : sources[Across ? 0 : i], terms);
       if (!Across && shuffled > 1)
         total = reduce_lanes(thread, total, shuffled, [](Sum a, Sum b) { return a + b; });
-      if ((lane & (shuffled - 1)) != 0 || lane >= teams.lanes) continue;
-      if (direct) {
-        write(total, first + place(i), piece);
+      if ((thread_along & (shuffled - 1)) != 0 || thread_along >= shape.threads_along) continue;
+      if (writes_directly) {
+        write(total, first + output_in_tile(i), chunk);
       } else {
-        shared[part * tile + place(i)] = total;
+        shared[partial * tile + output_in_tile(i)] = total;
       }
     }
-    if (direct) return;
+    if (writes_directly) return;
 
     thread.barrier();
     GRADKERN_UNROLL_BY(1)
     for (int own = thread.index(); own < tile; own += max_threads) {
       MeanAccumulator<R> all;
       GRADKERN_UNROLL_BY(2)
-      for (int i = 0; i < parts; ++i) all.add(shared[i * tile + own]);
-      write(all.total(), first + own, piece);
+      for (int i = 0; i < partials; ++i) all.add(shared[i * tile + own]);
+      write(all.total(), first + own, chunk);
     }
   }
 
@@ -117,17 +118,17 @@ struct MeanKernel : MeanPass<T, In> {
   static constexpr bool second_pass = std::is_same_v<In, Sum>;
   using Accumulator = std::conditional_t<second_pass, MeanAccumulator<R>, CompensatedSum<R>>;
 
-  /// A thread loads every `teams.lanes`th of the `length` loads from `begin` on.
+  /// A thread makes every `threads_along`th of the `length` loads from `begin` on.
   struct OwnTerms {
     std::int64_t begin;
     int length;
   };
 
-  GRADKERN_DEVICE OwnTerms terms_of(std::int64_t piece, int lane) const {
-    const std::int64_t begin = piece * this->piece_length;
+  GRADKERN_DEVICE OwnTerms terms_of(std::int64_t chunk, int thread_along) const {
+    const std::int64_t begin = chunk * this->chunk_length;
     const auto length = static_cast<int>(
-        min<std::int64_t>(this->piece_length, this->reduced.count / terms_per_load - begin));
-    return {begin + lane, lane < teams.lanes ? length - lane : 0};
+        min<std::int64_t>(this->chunk_length, this->reduced.count / terms_per_load - begin));
+    return {begin + thread_along, thread_along < shape.threads_along ? length - thread_along : 0};
   }
 
   GRADKERN_DEVICE std::int64_t offset_of(OwnTerms terms, int load) const {
@@ -136,24 +137,24 @@ struct MeanKernel : MeanPass<T, In> {
 
   GRADKERN_DEVICE void add_terms(Accumulator* accumulators, const In* const* sources,
                                  OwnTerms terms) const {
-    const int lanes = teams.lanes;
-    const std::int64_t step = this->reduced.loops[0].stride[0] * terms_per_load * lanes;
+    const int threads_along = shape.threads_along;
+    const std::int64_t step = this->reduced.loops[0].stride[0] * terms_per_load * threads_along;
     std::int64_t next = this->reduced.loops[0].stride[0] * terms_per_load * terms.begin;
     GRADKERN_UNROLL_BY(1)
-    for (int load = 0; load < terms.length; load += Terms * lanes) {
+    for (int load = 0; load < terms.length; load += Terms * threads_along) {
       std::int64_t offsets[Terms];
       GRADKERN_UNROLL
       for (int j = 0; j < Terms; ++j, next += step) offsets[j] = next;
       if (this->reduced.rank > 1) {
         GRADKERN_UNROLL
         for (int j = 0; j < Terms; ++j)
-          offsets[j] = offset_of(terms, min(load + j * lanes, terms.length - 1));
+          offsets[j] = offset_of(terms, min(load + j * threads_along, terms.length - 1));
       }
       Load values[Outputs][Terms] = {};
       const auto load_all = [&](auto fetch) {
         GRADKERN_UNROLL
         for (int j = 0; j < Terms; ++j) {
-          if (j > 0 && load + j * lanes >= terms.length) continue;
+          if (j > 0 && load + j * threads_along >= terms.length) continue;
           GRADKERN_UNROLL
           for (int i = 0; i < Outputs; ++i) values[i][j] = fetch(sources[i] + offsets[j]);
         }
@@ -202,7 +203,7 @@ struct MeanKernel : MeanPass<T, In> {
       if (std::is_same_v<In, float16> || is_finite(total)) return Sum::of(total);
       CompensatedSum<R> scaled;
       GRADKERN_UNROLL_BY(1)
-      for (int load = 0; load < terms.length; load += teams.lanes) {
+      for (int load = 0; load < terms.length; load += shape.threads_along) {
         const In* from =
             source + this->reduced.LoopNest<1>::offsets((terms.begin + load) * terms_per_load)[0];
         GRADKERN_UNROLL_BY(1)
@@ -212,10 +213,10 @@ struct MeanKernel : MeanPass<T, In> {
     }
   }
 
-  GRADKERN_DEVICE void write(Sum total, std::int64_t output, std::int64_t piece) const {
+  GRADKERN_DEVICE void write(Sum total, std::int64_t output, std::int64_t chunk) const {
     if (output >= this->kept.count) return;
     if (this->partial_sums != nullptr) {
-      this->partial_sums[piece * this->kept.count + output] = total;
+      this->partial_sums[chunk * this->kept.count + output] = total;
       return;
     }
     this->y[this->kept.offsets(output)[1]] = static_cast<T>(mean_of(total, this->reciprocal));

@@ -23,20 +23,21 @@ void run_mean_pass(DeviceContext<Runtime>& context, MeanPass<T, In> pass, bool a
   const std::int64_t terms = pass.reduced.count / Kernel::terms_per_load;
   const std::int64_t run =
       (last_pass ? outputs : pass.kept.loops[0].extent) / Kernel::outputs_per_load;
-  const MeanTeams teams = pass.teams = arrange_teams(Kernel::max_threads, Terms, along, terms, run);
-  const int round = teams.lanes * Terms;
-  pass.tiles = ceil_div(outputs, teams.slots * Kernel::sums);
-  std::int64_t pieces =
-      last_pass ? 1 : count_pieces(context.limits(), pass.tiles, ceil_div(terms, round));
-  pass.piece_length = static_cast<int>(round_up(ceil_div(terms, pieces), round));
-  if (pieces > 1) {
-    pieces = ceil_div(terms, pass.piece_length);
-    carve_workspace(context, Part{pass.partial_sums, pieces * outputs});
+  const MeanTileShape shape = pass.shape =
+      choose_tile_shape(Kernel::max_threads, Terms, along, terms, run);
+  const int round = shape.threads_along * Terms;
+  pass.tiles = ceil_div(outputs, shape.threads_across * Kernel::sums);
+  std::int64_t chunks =
+      last_pass ? 1 : count_chunks(context.limits(), pass.tiles, ceil_div(terms, round));
+  pass.chunk_length = static_cast<int>(round_up(ceil_div(terms, chunks), round));
+  if (chunks > 1) {
+    chunks = ceil_div(terms, pass.chunk_length);
+    carve_workspace(context, Part{pass.partial_sums, chunks * outputs});
   }
   const int shared_sums = (along ? Kernel::max_threads / 32 : Kernel::max_threads) * Kernel::sums;
-  context.launch({pass.tiles * pieces, Kernel::max_threads,
+  context.launch({pass.tiles * chunks, Kernel::max_threads,
                   static_cast<std::size_t>(shared_sums) * sizeof(Sum)},
-                 Kernel{pass, Divisor(along ? teams.lanes : teams.slots)});
+                 Kernel{pass, Divisor(along ? shape.threads_along : shape.threads_across)});
 
   if constexpr (!last_pass) {
     if (pass.partial_sums == nullptr) return;
@@ -46,7 +47,7 @@ void run_mean_pass(DeviceContext<Runtime>& context, MeanPass<T, In> pass, bool a
       kept.wrap({loop.extent, {kept.count, loop.stride[1]}});
     }
     LoopNest<1> reduced;
-    reduced.wrap({pieces, {outputs}});
+    reduced.wrap({chunks, {outputs}});
     run_mean_pass<1, false, 1, 4>(context,
                                   MeanPass<T, Sum>{pass.partial_sums, pass.y, FastNest<2>(kept),
                                                    FastNest<1>(reduced), pass.reciprocal},
@@ -87,20 +88,20 @@ void run(DeviceContext<Runtime>& context, const MeanProblem<T>& problem) {
 template <class Runtime, ComplexFormat T>
 void run(DeviceContext<Runtime>& context, const MeanProblem<T>& problem) {
   using R = Real<T>;
-  MeanProblem<R> parts;
-  parts.x = reinterpret_cast<const R*>(problem.x);
-  parts.y = reinterpret_cast<R*>(problem.y);
-  parts.kept.wrap({2, {1, 1}});
+  MeanProblem<R> real_problem;
+  real_problem.x = reinterpret_cast<const R*>(problem.x);
+  real_problem.y = reinterpret_cast<R*>(problem.y);
+  real_problem.kept.wrap({2, {1, 1}});
 
   for (int level = 0; level < problem.kept.rank; ++level) {
     const Loop<2>& loop = problem.kept.loops[level];
-    parts.kept.wrap({loop.extent, {2 * loop.stride[0], 2 * loop.stride[1]}});
+    real_problem.kept.wrap({loop.extent, {2 * loop.stride[0], 2 * loop.stride[1]}});
   }
   for (int level = 0; level < problem.reduced.rank; ++level) {
     const Loop<1>& loop = problem.reduced.loops[level];
-    parts.reduced.wrap({loop.extent, {2 * loop.stride[0]}});
+    real_problem.reduced.wrap({loop.extent, {2 * loop.stride[0]}});
   }
-  run(context, parts);
+  run(context, real_problem);
 }
 
 }  // namespace gradkern::detail::device

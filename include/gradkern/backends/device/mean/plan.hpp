@@ -30,28 +30,30 @@ inline std::int64_t widest_load(const LoopNest<2>& kept, const LoopNest<1>& redu
   return steps & -steps;
 }
 
-/// `terms` and `run`, the outputs side by side in memory, count loads.
-inline MeanTeams arrange_teams(int threads, int loads_per_round, bool along, std::int64_t terms,
-                               std::int64_t run) {
+/// `terms` counts the loads of one output, and `run` the loads of outputs side by side in memory.
+inline MeanTileShape choose_tile_shape(int threads, int loads_per_round, bool along,
+                                       std::int64_t terms, std::int64_t run) {
   const std::int64_t rounds = terms / loads_per_round;
   if (along) {
-    // Eight lanes cover a cache line. Beyond that, more rounds for each repay the shuffles.
+    // Eight threads cover a cache line. More threads need more rounds each, to repay the shuffles.
     const std::int64_t wanted = std::max(
         {std::min<std::int64_t>(rounds, 8), std::min<std::int64_t>(rounds / 2, 32), rounds / 8});
-    const auto lanes = static_cast<int>(
+    const auto threads_along = static_cast<int>(
         std::bit_floor(static_cast<unsigned>(std::clamp<std::int64_t>(wanted, 1, threads))));
-    return {lanes, threads / lanes, true};
+    return {threads_along, threads / threads_along, true};
   }
-  // Each lane gets four rounds, to repay its trip through local memory.
+  // Each thread gets four rounds, to repay passing its sum through local memory.
   const int narrowest = static_cast<int>(std::min<std::int64_t>(run, 32));
-  const auto lanes = static_cast<int>(std::clamp<std::int64_t>(rounds / 4, 1, threads / narrowest));
-  return {lanes, lanes == threads / narrowest ? narrowest : threads / lanes, false};
+  const auto threads_along =
+      static_cast<int>(std::clamp<std::int64_t>(rounds / 4, 1, threads / narrowest));
+  return {threads_along, threads_along == threads / narrowest ? narrowest : threads / threads_along,
+          false};
 }
 
-/// Into how many pieces to cut the terms. `rounds` is how often a thread would loop over them all.
-inline std::int64_t count_pieces(const DeviceLimits& limits, std::int64_t tiles,
+/// The number of chunks to split the terms into. One chunk of them all would take `rounds`.
+inline std::int64_t count_chunks(const DeviceLimits& limits, std::int64_t tiles,
                                  std::int64_t rounds) {
-  // Short pieces only to fill the device once. Long ones until the last wave hardly matters.
+  // Short chunks serve only to fill the device once, and long chunks to even out the last wave.
   const std::int64_t wave = std::int64_t{8} * limits.compute_units;
   const std::int64_t to_fill = std::min(wave / tiles, rounds / 4);
   const std::int64_t to_balance = std::min(4 * wave / tiles, rounds / 16);

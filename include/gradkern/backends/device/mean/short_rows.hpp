@@ -16,7 +16,7 @@ template <class T>
 class ShortRowsKernel {
   using R = Real<T>;
   static constexpr int size = vector_size<T>;
-  static constexpr int share = 4;
+  static constexpr int vectors_per_thread = 4;
 
  public:
   static constexpr int max_threads = 256;
@@ -37,16 +37,17 @@ class ShortRowsKernel {
         y_step_(y_stride_ * (size / length_)),
         reciprocal_(length_) {}
 
-  std::int64_t groups() const { return ceil_div(vectors_, share * max_threads); }
+  std::int64_t groups() const { return ceil_div(vectors_, vectors_per_thread * max_threads); }
 
   template <class Thread>
   GRADKERN_DEVICE void operator()(const Thread& thread, std::int64_t group) const {
-    const std::int64_t first = group * share * max_threads + thread.index();
-    const auto left = static_cast<int>(min<std::int64_t>(vectors_ - first, share * max_threads));
-    Vector<T, size> loaded[share] = {};
+    const std::int64_t first = group * vectors_per_thread * max_threads + thread.index();
+    const auto left =
+        static_cast<int>(min<std::int64_t>(vectors_ - first, vectors_per_thread * max_threads));
+    Vector<T, size> loaded[vectors_per_thread] = {};
     const auto load_all = [&](auto fetch) {
       GRADKERN_UNROLL
-      for (int i = 0; i < share; ++i) {
+      for (int i = 0; i < vectors_per_thread; ++i) {
         if (i * max_threads < left) loaded[i] = fetch(x_ + (first + i * max_threads) * size);
       }
     };
@@ -56,7 +57,7 @@ class ShortRowsKernel {
       load_all([](const T* from) { return load_singly<size>(from); });
     }
     GRADKERN_UNROLL
-    for (int i = 0; i < share; ++i) {
+    for (int i = 0; i < vectors_per_thread; ++i) {
       if (i * max_threads < left) write_means(loaded[i], y_ + (first + i * max_threads) * y_step_);
     }
   }
