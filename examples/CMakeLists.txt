@@ -9,3 +9,5 @@ endforeach()
 
 # The others check their own answers.
 set_tests_properties(example.quickstart PROPERTIES PASS_REGULAR_EXPRESSION "^0.50 0.50 0.50 0.50")
+
+add_subdirectory(recipes)
