@@ -8,15 +8,15 @@ import numpy as np
 from ml_dtypes import bfloat16
 from numpy import complex64, float16, float32, float64
 
-from ..cpu.problems import Array
-from ..cpu.timing import UnsupportedError
-from .libraries import Function, Library
+from ..speed.frameworks import Framework, Function
+from ..speed.problems import Array
+from ..speed.timing import UnsupportedError
 from .row import Row, listed
 
 
 def known(
     title: str,
-    compute: Callable[[Library], Array],
+    compute: Callable[[Framework], Array],
     exact: Any,
     answer: str = "",
     dtype: Any = float32,
@@ -32,12 +32,12 @@ def known(
     return Row((title + suffix, answer or listed(exact)), dtype, compute, oracle)
 
 
-def scan(library: Library, x: Array) -> Array:
-    return library.framework.scan(x, 0, False)
+def scan(library: Framework, x: Array) -> Array:
+    return library.scan(x, 0)
 
 
-def exclusive_scan(library: Library, x: Array) -> Array:
-    return library.exclusive_scan(x)
+def exclusive_scan(library: Framework, x: Array) -> Array:
+    return library.scan(x, 0, exclusive=True)
 
 
 def scan_value(x: Any, y: Any, dtype: Any = float32, function: Function = scan) -> Row:
@@ -46,7 +46,7 @@ def scan_value(x: Any, y: Any, dtype: Any = float32, function: Function = scan) 
 
 
 def scan_gradient(x: Any, dy: Any, dx: Any, dtype: Any = float32, function: Function = scan) -> Row:
-    def compute(library: Library) -> Array:
+    def compute(library: Framework) -> Array:
         return library.gradient(function, np.array(x, dtype), np.array(dy, dtype))
 
     title = f"{'exclusive ' * (function is not scan)}dx of {listed(x)} for dy = {listed(dy)}"
@@ -54,7 +54,7 @@ def scan_gradient(x: Any, dy: Any, dx: Any, dtype: Any = float32, function: Func
 
 
 def last_of_zeros(name: str, count: int, dtype: Any) -> Row:
-    def compute(library: Library) -> Array:
+    def compute(library: Framework) -> Array:
         return library.value(scan, np.zeros(count, dtype))[-1:]
 
     return known(f"the last y of {name} zeros", compute, [log(count)], dtype=dtype)
@@ -87,16 +87,16 @@ SCANS = [
 ]
 
 
-def eigvalsh(library: Library, a: Array) -> Array:
-    return library.framework.eigvalsh(a)
+def eigvalsh(library: Framework, a: Array) -> Array:
+    return library.eigvalsh(a)
 
 
-def eigenvalues(library: Library, a: Array) -> Array:
-    return library.framework.eigh(a)[0]
+def eigenvalues(library: Framework, a: Array) -> Array:
+    return library.eigh(a)[0]
 
 
-def eigenvectors(library: Library, a: Array) -> Array:
-    return library.framework.eigh(a)[1]
+def eigenvectors(library: Framework, a: Array) -> Array:
+    return library.eigh(a)[1]
 
 
 def spectrum(title: str, a: Any, w: Any, answer: str = "", function: Function = eigenvalues) -> Row:
@@ -104,7 +104,7 @@ def spectrum(title: str, a: Any, w: Any, answer: str = "", function: Function = 
 
 
 def orthonormal(title: str, a: Array) -> Row:
-    def compute(library: Library) -> Array:
+    def compute(library: Framework) -> Array:
         v = float64(library.value(eigenvectors, float32(a)))
         return v.T @ v
 
@@ -112,21 +112,21 @@ def orthonormal(title: str, a: Array) -> Row:
 
 
 def matrix_gradient(title: str, function: Function, a: Array, dy: Any, da: Any, text: str) -> Row:
-    def compute(library: Library) -> Array:
+    def compute(library: Framework) -> Array:
         return library.hermitian_gradient(function, a, float32(dy))
 
     return known(title, compute, da, text)
 
 
-def top_sum_squared(library: Library, a: Array) -> Array:
+def top_sum_squared(library: Framework, a: Array) -> Array:
     return eigenvectors(library, a)[:, -1].sum() ** 2
 
 
-def top_first_squared(library: Library, a: Array) -> Array:
+def top_first_squared(library: Framework, a: Array) -> Array:
     return abs(eigenvectors(library, a)[0, -1]) ** 2
 
 
-def phase_gradient(library: Library) -> Array:
+def phase_gradient(library: Framework) -> Array:
     a = complex64([[1, 2j], [-2j, 4]])
     da = library.hermitian_gradient(eigenvectors, a, complex64([[0, 1 + 1j], [0, 0]]))
     if abs(np.angle(library.value(eigenvectors, a)[1, 1])) > 1e-3:
@@ -228,7 +228,7 @@ def diagonal(*options: int) -> Function:
 
 
 def mean_gradient(title: str, count: int, dy: float) -> Row:
-    def compute(library: Library) -> Array:
+    def compute(library: Framework) -> Array:
         return library.gradient(mean(0), np.ones(count, float16), np.array(dy, float16))[-1:]
 
     return known(title, compute, [float(float16(dy / count))], dtype=float16)
@@ -237,14 +237,14 @@ def mean_gradient(title: str, count: int, dy: float) -> Row:
 def diagonals(title: str, shape: tuple[int, ...], *choices: tuple[int, int, int]) -> Row:
     x = np.arange(np.prod(shape), dtype=float32).reshape(shape)
 
-    def compute(library: Library) -> Array:
+    def compute(library: Framework) -> Array:
         return np.concatenate([library.value(diagonal(*each), x).ravel() for each in choices])
 
     exact = np.concatenate([x.diagonal(*each).ravel() for each in choices])
     return known(title, compute, exact, "NumPy's")
 
 
-def end_of_a_huge_diagonal(library: Library) -> Array:
+def end_of_a_huge_diagonal(library: Framework) -> Array:
     x = np.zeros((46341, 46341), np.uint8)
     x[-1, -1] = 7
     return library.value(diagonal(0, 0, 1), x)[-1:]

@@ -8,9 +8,9 @@ import mpmath
 import numpy as np
 from numpy import float32, float64, longdouble
 
-from ..cpu.problems import Array
+from ..speed.frameworks import Framework
+from ..speed.problems import Array
 from .hard_inputs import eigenvalues, eigenvectors, eigvalsh, function_of, mean, scan
-from .libraries import Library
 from .row import Row
 
 mpmath.mp.dps = 50
@@ -21,7 +21,7 @@ def normal(seed: int, *shape: int) -> Array:
     return np.random.default_rng(seed).standard_normal(shape)
 
 
-def row(title: str, x: Array, compute: Callable[[Library], Array], oracle: Any) -> Row:
+def row(title: str, x: Array, compute: Callable[[Framework], Array], oracle: Any) -> Row:
     return Row((title, x.dtype.name), x.dtype, compute, oracle)
 
 
@@ -89,11 +89,11 @@ def symmetric(a: Array, dtype: Any) -> Array:
 def eigh_rows(batch: int, n: int, dtype: Any) -> list[Row]:
     a = symmetric(normal(2, batch, n, n), dtype)
 
-    def residual(library: Library) -> Array:
+    def residual(library: Framework) -> Array:
         w, v = (longdouble(library.value(part, a)) for part in (eigenvalues, eigenvectors))
         return abs(a @ v - v * w[:, None]).max((1, 2)) / abs(w).max(1)
 
-    def orthogonality(library: Library) -> Array:
+    def orthogonality(library: Framework) -> Array:
         v = longdouble(library.value(eigenvectors, a))
         return v.mT @ v - np.eye(n)
 
@@ -116,7 +116,7 @@ def eigenvalue_rows(n: int, dtype: Any) -> list[Row]:
 
         return exact
 
-    def squares(library: Library, a: Array) -> Array:
+    def squares(library: Framework, a: Array) -> Array:
         """Free of the eigenvectors' signs."""
         return eigenvectors(library, a) ** 2
 

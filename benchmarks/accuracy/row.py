@@ -9,8 +9,8 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from ..cpu.problems import Array
-from .libraries import Library
+from ..speed.frameworks import Framework
+from ..speed.problems import Array
 
 # An error is put down to rounding below this many epsilons, the loosest bound of a scan,
 ROUNDING = 128
@@ -24,7 +24,7 @@ VISIBLE = 1e-3
 class Row:
     labels: tuple[str, ...]
     dtype: Any
-    compute: Callable[[Library], Array]
+    compute: Callable[[Framework], Array]
     # The exact result, and what an error is relative to.
     oracle: Callable[[], tuple[Array, Array]]
 

@@ -1,16 +1,23 @@
 """Each library computes every row in a process of its own."""
 
-import importlib.metadata
 import multiprocessing
 import os
 import sys
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 
-from ..cpu.timing import UnsupportedError
+from ..speed import frameworks
+from ..speed.frameworks import Framework
+from ..speed.timing import UnsupportedError
 from . import hard_inputs, random_inputs
-from .libraries import LIBRARIES, Library
 from .row import Row
 
+LIBRARIES: dict[str, Callable[[], Framework]] = {
+    "gradkern": frameworks.Extension,
+    "PyTorch": frameworks.PyTorch,
+    "JAX": lambda: frameworks.Jax(x64=True),
+    "PaddlePaddle": frameworks.Paddle,
+}
 HARD, RANDOM = ["Input", "Exact"], ["Input", "Type"]
 TABLES = [
     ("logcumsumexp", HARD, hard_inputs.SCANS),
@@ -22,7 +29,7 @@ TABLES = [
 ROWS = [row for _, _, rows in TABLES for row in rows]
 
 
-def cell(name: str, library: Library, row: Row) -> str:
+def cell(name: str, library: Framework, row: Row) -> str:
     try:
         result = row.compute(library)
     except UnsupportedError:
@@ -41,14 +48,13 @@ def column(name: str) -> list[str]:
 
 
 def main() -> None:
-    os.environ.update(JAX_PLATFORMS="cpu", PYTHONWARNINGS="ignore")
+    os.environ.update(PYTHONWARNINGS="ignore")
     columns = []
     for name in LIBRARIES:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             columns.append(process.submit(column, name).result())
 
-    packages = ("torch", "jax", "paddlepaddle")
-    print(*(f"{name} {importlib.metadata.version(name)}" for name in packages), sep="; ")
+    print(*frameworks.versions(), sep="; ")
     cells = zip(*columns, strict=True)
     for title, labels, rows in TABLES:
         heads = [*labels, *LIBRARIES]

@@ -1,4 +1,4 @@
-"""The cases: their names, the standard list, and random draws."""
+"""The cases: their names, the standard lists, and random draws."""
 
 import math
 import random
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 SCANS = ["logcumsumexp", "logcumsumexp_and_grad"]
 MATRICES = ["eigh", "eigvalsh", "eigh_grad", "eigvalsh_grad"]
 SQUARE_ROOT = "matrix_function_and_grad"
+SQUARE_ROOTS = [SQUARE_ROOT, "matrix_function", "matrix_function_grad"]
 MEANS = ["mean", "mean_grad"]
 DIAGONALS = ["diagonal", "diagonal_grad"]
 
@@ -21,9 +22,9 @@ FAMILIES = {
     "logcumsumexp": (
         [*SCANS, "logcumsumexp_grad", "logcumsumexp_jvp"],
         HALVES + REALS,
-        ["axis", "reverse", "masked", "wide"],
+        ["axis", "reverse", "exclusive", "masked", "wide"],
     ),
-    "eigh": ([*MATRICES, "eigh_jvp", "eigvalsh_jvp", SQUARE_ROOT], REALS + COMPLEXES, []),
+    "eigh": ([*MATRICES, "eigh_jvp", "eigvalsh_jvp", *SQUARE_ROOTS], REALS + COMPLEXES, []),
     "mean": (MEANS, HALVES + REALS + COMPLEXES, ["axes"]),
     "diagonal": (DIAGONALS, ["uint8", *HALVES, *REALS, *COMPLEXES], ["offset", "axes"]),
 }
@@ -32,7 +33,8 @@ LAYOUTS = ["transposed", "broadcast"]
 NAME_HELP = """\
 A case is named operation/type/shape/option/..., as in mean/float32/64x256x32x32/axes=2,3.
 The shape is that of x, or of a. The options are:
-  axis=N, reverse      of a scan; the default is the last axis
+  axis=N               of a scan; the default is the last axis
+  reverse, exclusive   of a scan
   masked, wide         half of a scan's input is -inf; its deviation is 100, not 1
   axes=N,...           of a mean (default: all) or a diagonal (default: the last two)
   offset=N             of a diagonal
@@ -52,7 +54,12 @@ class Case:
 
     @property
     def takes_eigenvectors(self) -> bool:
-        return self.family == "eigh" and self.operation not in ("eigh", "eigvalsh", SQUARE_ROOT)
+        solvers = ("eigh", "eigvalsh", "matrix_function", SQUARE_ROOT)
+        return self.family == "eigh" and self.operation not in solvers
+
+    @property
+    def matrices(self) -> int:
+        return math.prod(self.shape[:-2])
 
     def axes(self, option: str, default: range | list[int]) -> tuple[int, ...]:
         given = self.options.get(option)
@@ -94,7 +101,7 @@ def parse(name: str) -> Case:
 
 
 def gradient_of(case: Case) -> Case:
-    """Of a jvp, whose target is its gradient's time. Any other case is returned as it is."""
+    """Of a jvp, which is compared with its gradient. Any other case is returned as it is."""
     return parse(case.name.replace("_jvp", "_grad"))
 
 
@@ -106,7 +113,7 @@ def batches(*sizes: tuple[int, int]) -> list[str]:
     return [f"{count}x{n}x{n}" for count, n in sizes]
 
 
-def standard() -> list[str]:
+def standard_for_cpu() -> list[str]:
     scans = ["4096x1024/axis=1", "4096x1024/axis=0", "262144x16/axis=1", "4194304/axis=0"]
     small = batches((65536, 3), (16384, 8), (4096, 16), (1024, 32), (256, 64), (64, 128))
     large = batches((8, 256), (1, 1024), (1, 2048))
@@ -126,6 +133,66 @@ def standard() -> list[str]:
         *combine(MATRICES, ["float64", "complex64"], one_of_each_size),
         *combine(MEANS, [*HALVES, "float64"], means),
         *combine(DIAGONALS, ["float16", "float64"], diagonals),
+    ]
+
+
+def standard_for_gpu() -> list[str]:
+    """Each type has the first shapes of a list, and float has them all."""
+    scans = [
+        "65536x1024/axis=1", "8192x8192/axis=0", "4194304x16/axis=1", "1335x50257/axis=1",
+        "67108864/axis=0", "8192x8192/axis=1/transposed",
+        # Longer rows, strided axes, short inner axes, odd sizes, and the options.
+        "8192x8192/axis=1", "256x262144/axis=1", "16x4194304/axis=1",
+        "65536x1024/axis=0", "64x1024x1024/axis=1", "4096x16x1024/axis=1",
+        "22369621x3/axis=1", "22369621x3/axis=0", "4096x4096x4/axis=1",
+        "671088x100/axis=1", "65536x1001/axis=1", "1024x65x1001/axis=1",
+        "65536x1024/axis=1/exclusive/reverse",
+    ]  # fmt: skip
+    means = [
+        "512x256x32x32/axes=2,3", "16384x8192/axes=0", "512x256x32x32/axes=0,2,3",
+        "33554432x4/axes=1", "1024x2048x7x7/axes=2,3",
+        # Few outputs, few terms, odd sizes, and another layout.
+        "134217728/axes=0", "16x8388608/axes=1", "33554432x4/axes=0", "44739243x3/axes=0",
+        "4x33554432/axes=0", "44739243x3/axes=1", "1048576x16x8/axes=1",
+        "1024x2048x7x7/axes=0,2,3", "131071x1001/axes=1", "131071x1001/axes=0",
+        "1301x1001x101/axes=1", "16384x8192/axes=0/transposed",
+    ]  # fmt: skip
+    diagonals = [
+        "128x1024x1024", "2097152x8x8",
+        # Odd sizes, and other places for the two axes.
+        "14913081x3x3", "13157x101x101/offset=-2", "11585x11585/offset=1",
+        "64x64x32768/axes=0,1", "131072x32x32/transposed",
+    ]  # fmt: skip
+
+    def full(*orders: int, entries: int = 1 << 24) -> list[str]:
+        """Batches that fill the card."""
+        return batches(*((min(entries // n**2, 10**6), n) for n in orders))
+
+    solved = [*full(3, 8, 16, 32, 64, 128, 256, 512), "1x32x32"]
+    few = batches(*((count, n) for n in (4, 16, 32, 64, 128, 256) for count in (1, 8, 100)))
+    more_solved = full(2, 5, 11, 23, 45, 90, 181) + few + batches((1, 512), (1, 1024), (1, 2048))
+    derived = [*full(8, 64, 256, 32), "1x1024x1024", "1x128x128"]
+    derived += full(3, 13, 16, 50, 96, 128, 512)
+    # Smaller, since a framework may solve the matrices one by one.
+    functions = full(8, 32, 64, 256, entries=1 << 20)
+    scan_and_gradient = ["logcumsumexp", "logcumsumexp_grad"]
+    solvers, gradients = MATRICES[:2], [*MATRICES[2:], "matrix_function_grad"]
+    return [
+        *combine(scan_and_gradient, ["float32"], scans),
+        *combine(solvers, ["float32"], solved + more_solved),
+        *combine(gradients, ["float32"], derived),
+        *combine(["matrix_function", SQUARE_ROOT], ["float32"], functions),
+        *combine(["logcumsumexp_and_grad", "logcumsumexp_jvp"], ["float32"], scans[:4]),
+        *combine(["eigh_jvp", "eigvalsh_jvp"], ["float32"], derived[:5]),
+        *combine(MEANS, ["float32"], means),
+        *combine(DIAGONALS, ["float32"], diagonals),
+        *combine(scan_and_gradient, ["float16"], scans[:6]),
+        *combine(scan_and_gradient, ["bfloat16", "float64"], scans[:2]),
+        *combine(solvers, ["float64", *COMPLEXES], solved),
+        *combine(gradients, ["float64", *COMPLEXES], derived[:3]),
+        *combine(MEANS, ["float16"], means[:5]),
+        *combine(MEANS, ["bfloat16", "float64", "complex64"], means[:2]),
+        *combine(DIAGONALS, ["float16", "float64"], diagonals[:2]),
     ]
 
 

@@ -71,8 +71,9 @@ void scan_gradient(const Panel& p, float* x, float* y, float* dy, float* dx) {
 }
 
 double logcumsumexp(const Call& call) {
-  const bool gradient = call.is("logcumsumexp_and_grad"), reverse = call.options[1] != 0;
-  if (reverse || !(gradient || call.is("logcumsumexp"))) return unsupported;
+  const bool gradient = call.is("logcumsumexp_and_grad");
+  const bool reverse = call.options[1] != 0, exclusive = call.options[2] != 0;
+  if (reverse || exclusive || !(gradient || call.is("logcumsumexp"))) return unsupported;
   const Integers& shape = call.arrays[0].shape;
   const std::int64_t* axis = shape.begin() + call.options[0];
   const Index steps = *axis, inner = product(axis + 1, shape.end());

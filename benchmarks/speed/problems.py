@@ -8,7 +8,7 @@ from typing import Any
 import ml_dtypes  # noqa: F401 (it gives NumPy bfloat16)
 import numpy as np
 
-from .cases import SQUARE_ROOT, Case
+from .cases import SQUARE_ROOT, SQUARE_ROOTS, Case
 
 Array = Any
 LINE_BYTES = 64
@@ -42,12 +42,17 @@ def adjoint(matrices: Array) -> Array:
     return matrices.mT.conj()
 
 
+def sampled(batch: int, size: int) -> Array:
+    """The places in a batch that are checked, if each takes `size` work to check."""
+    count = min(batch, max(2, min(64, (1 << 16) // size)))
+    return np.linspace(0, batch - 1, count).astype(int)
+
+
 def members(array: Array, axes: Sequence[int], size: int) -> Array:
-    """Some members of the batch, in double. Each spans `axes`, and takes `size` work to check."""
+    """The sampled members of the batch, in double. Each spans `axes`."""
     array = np.moveaxis(array, axes, range(-len(axes), 0))[None]
     batch = array.shape[: array.ndim - len(axes)]
-    count = min(math.prod(batch), max(2, min(64, (1 << 16) // size)))
-    chosen = np.unravel_index(np.linspace(0, math.prod(batch) - 1, count).astype(int), batch)
+    chosen = np.unravel_index(sampled(math.prod(batch), size), batch)
     return array[chosen].astype(complex if array.dtype.kind == "c" else float)
 
 
@@ -100,8 +105,8 @@ class Scan(Problem):
     def __init__(self, case: Case) -> None:
         super().__init__(case)
         (self.axis,) = case.axes("axis", [-1])
-        self.reverse = "reverse" in case.options
-        self.integers = (self.axis, self.reverse)
+        self.reverse, self.exclusive = "reverse" in case.options, "exclusive" in case.options
+        self.integers = (self.axis, self.reverse, self.exclusive)
         self.dy = random(case.shape, self.dtype, 1)
         if "wide" in case.options:
             self.stored *= self.dtype.type(100)
@@ -125,21 +130,21 @@ class Scan(Problem):
         return thin(self.rows(results[-1]))
 
     def expected(self) -> list[list[float]]:
-        x, dy = self.rows(self.x), self.rows(self.dy)
-        scan = functools.partial(np.logaddexp.accumulate, axis=1)
-        y = scan(x)
+        def scan(rows: Array) -> Array:
+            sums = rows.cumsum(1)
+            return np.pad(sums[:, :-1], [(0, 0), (1, 0)]) if self.exclusive else sums
+
+        # A double holds exp(x) to seven deviations of a wide input.
+        terms = np.exp(self.rows(self.x))
+        sums = scan(terms)
         if self.operation == "logcumsumexp":
-            return thin(y)
-        y[y == -np.inf] = np.inf  # such an output has no weight
-
-        def of_positive(part: Array) -> Array:
             with np.errstate(divide="ignore"):
-                logarithm = np.log(np.maximum(part, 0))
-            if self.operation == "logcumsumexp_jvp":
-                return np.exp(scan(x + logarithm) - y)
-            return np.exp(x + scan((logarithm - y)[:, ::-1])[:, ::-1])
-
-        return thin(of_positive(dy) - of_positive(-dy))
+                return thin(np.log(sums))
+        sums[sums == 0] = np.inf  # an output of -inf has no weight
+        dy = self.rows(self.dy)
+        if self.operation == "logcumsumexp_jvp":
+            return thin(scan(terms * dy) / sums)
+        return thin(terms * scan((dy / sums)[:, ::-1])[:, ::-1])
 
 
 class Linear(Problem):
@@ -241,12 +246,28 @@ class Matrices(Problem):
         matrices += adjoint(matrices)
         return matrices
 
+    @functools.cached_property
+    def gradient_inputs(self) -> list[Array]:
+        """w, v and their cotangents, without solving the whole batch.
+
+        Only the sampled members are solved. Each of the others repeats the next of those.
+        """
+        batch = self.case.matrices
+        solved = np.searchsorted(sampled(batch, self.n**2), np.arange(batch))
+        solved = solved.reshape(self.x.shape[:-2])
+        values, vectors = np.linalg.eigh(self.members(self.x))
+        w, v = values.astype(self.dw.dtype)[solved], self.like_x()
+        v[...] = vectors.astype(self.dtype)[solved]
+        if self.operation == "matrix_function_grad":
+            return [w, v, self.direction]
+        return [w, v, self.dw, *([self.weights * v] if self.operation == "eigh_grad" else [])]
+
     def arrays(self) -> tuple[list[Array], list[Array], list[Array]]:
         w = empty(self.dw.shape, self.dw.dtype)
         v, dv, da, out = (empty(self.x.shape, self.dtype) for _ in range(4))
         if self.case.takes_eigenvectors:
             v = self.like_x()
-        if self.operation.endswith(("_jvp", "_and_grad")):
+        if self.operation.endswith(("_jvp", "_and_grad", "function_grad")):
             dv = self.direction
         read, results = {
             "eigh": ([self.x], [w, v]),
@@ -255,6 +276,8 @@ class Matrices(Problem):
             "eigvalsh_grad": ([v, self.dw], [da]),
             "eigh_jvp": ([w, v, dv], [self.dw, da]),
             "eigvalsh_jvp": ([v, dv], [self.dw]),
+            "matrix_function": ([self.x], [w, v, out]),
+            "matrix_function_grad": ([w, v, dv], [da]),
             "matrix_function_and_grad": ([self.x, v, dv], [w, v, out, da]),
         }[self.operation]
         return [self.x, w, v, self.dw, dv, da, out], read, results
@@ -287,11 +310,16 @@ class Matrices(Problem):
         return thin(da + adjoint(da))
 
 
-def square_root_and_gradient(w: Array, v: Array, dout: Array) -> tuple[Array, Array]:
-    """With the fewest products, in operators that NumPy and the frameworks share."""
+def square_root(operation: str, w: Array, v: Array, dout: Array) -> tuple[Array, ...]:
+    """Or its gradient, or both: with the fewest products, in operators that all libraries share."""
     roots, v_adjoint = w**0.5, adjoint(v)
-    inner = v_adjoint @ dout @ v / (roots[..., None] + roots[..., None, :])
-    return (v * roots[..., None, :]) @ v_adjoint, v @ inner @ v_adjoint
+    results = []
+    if operation != "matrix_function_grad":
+        results.append((v * roots[..., None, :]) @ v_adjoint)
+    if operation != "matrix_function":
+        inner = v_adjoint @ dout @ v / (roots[..., None] + roots[..., None, :])
+        results.append(v @ inner @ v_adjoint)
+    return tuple(results)
 
 
 class SquareRoot(Matrices):
@@ -301,13 +329,14 @@ class SquareRoot(Matrices):
         self.stored += np.diag(np.full(self.n, 12 + 5 * math.sqrt(self.n), self.dw.dtype))
 
     def digest(self, *results: Array) -> list[list[float]]:
-        return thin(*map(self.members, results[-2:]))
+        count = 2 if self.operation == SQUARE_ROOT else 1  # w and v may come before them
+        return thin(*map(self.members, results[-count:]))
 
     def expected(self) -> list[list[float]]:
         w, v = np.linalg.eigh(self.members(self.x))
-        return thin(*square_root_and_gradient(w, v, self.members(self.direction)))
+        return thin(*square_root(self.operation, w, v, self.members(self.direction)))
 
 
 def make(case: Case) -> Problem:
     kinds = {"logcumsumexp": Scan, "mean": Mean, "diagonal": Diagonal, "eigh": Matrices}
-    return SquareRoot(case) if case.operation == SQUARE_ROOT else kinds[case.family](case)
+    return SquareRoot(case) if case.operation in SQUARE_ROOTS else kinds[case.family](case)

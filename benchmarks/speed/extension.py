@@ -5,14 +5,17 @@ defaults, which unmap a freed tensor of 32 MiB or more, so that the next one pay
 """
 
 import argparse
+import functools
 import multiprocessing
 import os
 import statistics
 from concurrent.futures import ProcessPoolExecutor
 
-from . import cases, native, peers, problems
+from . import cases, native, problems
+from .build import build
 from .compare import Contender
-from .problems import Array, Diagonal, Mean, Problem
+from .devices import CPU
+from .frameworks import Extension
 from .timing import Settings, Way, median_seconds, wait_until_idle
 
 LARGE = [
@@ -41,38 +44,13 @@ KEEP_FREED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 <<
 WARM_UP_CALLS = 10
 
 
-class Extension(peers.PyTorch):
-    def __init__(self) -> None:
-        super().__init__()
-        import gradkern_torch
-
-        self.ours = gradkern_torch
-
-    def scan(self, x: Array, axis: int, reverse: bool) -> Array:
-        return self.ours.logcumsumexp(x, axis, reverse=reverse)
-
-    def eigh(self, a: Array) -> tuple[Array, ...]:
-        return tuple(self.ours.eigh(a))
-
-    def eigvalsh(self, a: Array) -> Array:
-        return self.ours.eigvalsh(a)
-
-    def forward(self, problem: Problem, x: Array) -> tuple[Array, ...]:
-        if isinstance(problem, Mean):
-            return (self.ours.mean(x, problem.axes),)
-        if isinstance(problem, Diagonal):
-            return (self.ours.diagonal(x, *problem.integers),)
-        return super().forward(problem, x)
-
-    def calls(self, problem: Problem) -> list[peers.Call]:
-        """Always through autograd, without the short cuts that PyTorch is allowed as a peer."""
-        return peers.Eager.calls(self, problem)
-
-
 def measure(names: list[str], contenders: list[str], rounds: int) -> list[list[float]]:
     extension = Extension()
     settings = Settings(extension.library.get_num_threads(), "", 0.02)
-    makers: dict[str, Contender] = {"C++": native.gradkern, "extension": extension}
+    makers: dict[str, Contender] = {
+        "C++": functools.partial(native.ways, "gradkern"),
+        "extension": extension.ways,
+    }
 
     def seconds(way: Way) -> float:
         wait_until_idle()
@@ -105,7 +83,7 @@ def main() -> None:
     parser.add_argument("--build", action="store_true", help="build what the run needs, and stop")
     arguments = parser.parse_args()
     names = arguments.cases
-    native.build(map(cases.parse, names), ["gradkern"])
+    build(CPU, map(cases.parse, names), ["gradkern"])
     if arguments.build:
         return
 

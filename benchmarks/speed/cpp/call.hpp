@@ -1,10 +1,12 @@
 #pragma once
 
-// What native.py passes to a contender's library, and the clock around the call.
+// What native.py passes to a contender's library, and the CPU's clock around the call.
 
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
+#include <exception>
 #include <string_view>
 
 namespace bench {
@@ -29,12 +31,23 @@ struct Call {
   const char* operation;
   const Array* arrays;
   Integers options;
-  /// Empty for the widest.
-  const char* instruction_set;
+  /// An instruction set, "no_libraries" or a routine of cuSOLVER. Empty for the default.
+  const char* variant;
   int threads;
   std::int64_t repeats;
+  /// A GPU has several copies of the arrays, `pitch` bytes apart. Each repeat takes the next copy,
+  /// which has left the L2 cache since its last turn.
+  std::size_t copies;
+  std::size_t pitch;
+  std::size_t first_copy;
 
   bool is(std::string_view name) const { return name == operation; }
+  bool has_variant(std::string_view name) const { return name == variant; }
+
+  template <class T>
+  T* data(int index, std::size_t copy) const {
+    return reinterpret_cast<T*>(static_cast<std::byte*>(arrays[index].data) + copy * pitch);
+  }
 
   template <class Body>
   double time(const Body& body) const {
@@ -49,6 +62,12 @@ struct Call {
 
 /// In place of a time, from a contender that has no way to compute the case.
 inline constexpr double unsupported = -1;
+
+/// Prints the error, and returns what stands in place of a time.
+inline double failed(const std::exception& error) {
+  std::fprintf(stderr, "\n%s\n", error.what());
+  return -2;
+}
 
 }  // namespace bench
 

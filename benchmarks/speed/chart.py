@@ -3,7 +3,8 @@
 import math
 from html import escape
 
-from .report import FRAMEWORKS, PEERS, Results, mean_ratio, rows_of
+from .devices import CPU
+from .report import Results, mean_ratio, rows_of
 
 WIDTH, LEFT, RIGHT, TOP, PITCH = 900, 410, 870, 78, 22
 TICKS = [1, 2, 5, 10, 20, 50, 100, 200, 500]
@@ -36,7 +37,8 @@ def bar(left: float, right: float, y: float) -> str:
 
 
 def draw(results: Results, machine: str) -> str:
-    rows = {row: records for row, records in rows_of(results).items() if not row.other_type}
+    results = [(case, record) for case, record in results if record.ratio(*CPU.rivals)]
+    rows = {row: records for row, records in rows_of(results, CPU).items() if not row.other_type}
     bottom = TOP + PITCH * len(rows)
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + 30}"'
@@ -46,7 +48,7 @@ def draw(results: Results, machine: str) -> str:
         bar(12, 40, 48),
         text(46, 48, "than the fastest framework on each case"),
     ]
-    for index, (peer, name) in enumerate(PEERS.items()):
+    for index, (peer, name) in enumerate(CPU.peers.items()):
         left = 380 + 100 * index
         parts += [mark(peer, left, 48), text(left + 10, 48, name)]
     for tick in TICKS:
@@ -54,12 +56,12 @@ def draw(results: Results, machine: str) -> str:
         parts.append(f'<path d="M{x},{TOP - 12}V{bottom - 8}" stroke="{colour}"/>')
         parts.append(text(x, bottom + 6, f"{tick}x", 'text-anchor="middle"'))
     for index, (row, records) in enumerate(rows.items()):
-        y, fastest = TOP + PITCH * index, mean_ratio(records, *FRAMEWORKS) or 1
+        y, fastest = TOP + PITCH * index, mean_ratio(records, *CPU.rivals) or 1
         label = row.label.replace("<=", "\N{LESS-THAN OR EQUAL TO}").replace("_and_", " + ")
         figure = f"{fastest:.{0 if fastest >= 9.95 else 1}f}x"
         parts += [text(12, y, label), bar(LEFT, position(fastest), y)]
         parts.append(text(LEFT - 24, y, figure, 'text-anchor="end" font-weight="bold"'))
-        for peer in PEERS:
+        for peer in CPU.peers:
             if ratio := mean_ratio(records, peer):
                 parts.append(mark(peer, position(ratio), y))
     return "\n".join([*parts, "</svg>\n"])

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from .devices import CPU, Device
 from .problems import Array
 
 
@@ -14,6 +15,7 @@ class Settings:
     threads: int
     instruction_set: str
     seconds: float  # for each turn of a contender
+    device: Device = CPU
 
 
 @dataclass
@@ -21,15 +23,21 @@ class Way:
     """One way for a contender to compute a case. The fastest counts."""
 
     run: Callable[[int], float]  # the seconds that so many calls take
-    results: Callable[[], list[Array]]  # of the last call
+    results: Callable[[], list[Array]]  # of a call that has been run
+    shortest_sample: float = 5e-4  # hides the clock, and the step from Python into a library
 
 
 class UnsupportedError(Exception):
     """The contender has no way to compute the case."""
 
 
+def copies_to_rotate(x: Array, most: int) -> int:
+    """A GPU's calls take copies of their arrays in turn, so that none is still in the L2 cache."""
+    cycle_bytes = 256 << 20  # five times an H100's L2
+    return min(cycle_bytes // int(x.nbytes) + 2, most)
+
+
 def median_seconds(way: Way, budget: float, to_beat: float = math.inf) -> float:
-    shortest_sample = 5e-4  # hides the clock, and the step from Python into a library
     warm_up = way.run(1)
     # Too long for start-up costs to matter, and too far behind to decide a ratio.
     if warm_up > max(0.4, 3 * to_beat):
@@ -39,7 +47,7 @@ def median_seconds(way: Way, budget: float, to_beat: float = math.inf) -> float:
     # Three samples, unless the call is so slow that little can disturb it.
     while spent < budget or (len(samples) < 3 and spent < 8 * budget):
         elapsed = way.run(repeats)
-        if elapsed < shortest_sample and not samples:
+        if elapsed < way.shortest_sample and not samples:
             repeats *= 2
         else:
             samples.append(elapsed / repeats)
