@@ -13,7 +13,7 @@ target_link_libraries(gradkern_test_program INTERFACE gradkern_program GTest::gt
 if(GRADKERN_TEST_SUITE_FROM)
   file(STRINGS ${GRADKERN_TEST_SUITE_FROM}/tests/suite_objects.txt suite)
 else()
-  file(GLOB sources CONFIGURE_DEPENDS support/*.cpp ops/*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS support/*/*.cpp ops/*.cpp)
   add_library(gradkern_test_suite OBJECT ${sources})
   target_link_libraries(gradkern_test_suite PRIVATE gradkern_test_program)
   # The oracles need IEEE arithmetic, and icpx 2025.3's loop optimiser miscompiles running sums.

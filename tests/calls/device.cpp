@@ -2,7 +2,7 @@
 #include <tuple>
 #include <vector>
 
-#include "support/dispatch.hpp"
+#include "support/backends/dispatch.hpp"
 
 namespace test {
 namespace {

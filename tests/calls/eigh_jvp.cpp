@@ -1,4 +1,4 @@
-#include "support/dispatch.hpp"
+#include "support/backends/dispatch.hpp"
 
 namespace test::calls {
 

@@ -1,5 +1,5 @@
 
-#include "support/dispatch.hpp"
+#include "support/backends/dispatch.hpp"
 
 #if defined(__CUDACC__) || defined(__HIPCC__)
 #define ON_BOTH_SIDES __host__ __device__

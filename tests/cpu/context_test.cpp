@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "core/recording_context.hpp"
-#include "support/array.hpp"
-#include "support/dispatch.hpp"
-#include "support/every_call.hpp"
-#include "support/random.hpp"
+#include "support/backends/dispatch.hpp"
+#include "support/harness/every_call.hpp"
+#include "support/inputs/array.hpp"
+#include "support/inputs/random.hpp"
 
 namespace test {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "support/every_call.hpp"
+#include "support/harness/every_call.hpp"
 
 namespace {
 

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "gradkern/cuda.cuh"
-#include "support/budget.hpp"
+#include "support/harness/budget.hpp"
 
 namespace {
 

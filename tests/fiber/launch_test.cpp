@@ -8,7 +8,7 @@
 #include <memory>
 #include <vector>
 
-#include "support/fiber_runtime.hpp"
+#include "support/backends/fiber_runtime.hpp"
 
 namespace {
 

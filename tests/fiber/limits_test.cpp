@@ -3,8 +3,8 @@
 #include <gtest/gtest.h>
 
 #include "core/recording_context.hpp"
-#include "support/array.hpp"
-#include "support/dispatch.hpp"
+#include "support/backends/dispatch.hpp"
+#include "support/inputs/array.hpp"
 
 namespace test {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "support/fiber_runtime.hpp"
+#include "support/backends/fiber_runtime.hpp"
 
 namespace {
 

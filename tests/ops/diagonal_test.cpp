@@ -2,7 +2,7 @@
 #include <limits>
 #include <numeric>
 
-#include "support/make_calls.hpp"
+#include "support/harness/make_calls.hpp"
 
 namespace test {
 namespace {

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <string>
 
-#include "support/eigenbasis_fixture.hpp"
+#include "support/fixtures/eigenbasis_fixture.hpp"
 
 namespace test {
 namespace {

@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "support/eigenbasis_fixture.hpp"
-#include "support/eigh_jvp_oracle.hpp"
+#include "support/fixtures/eigenbasis_fixture.hpp"
+#include "support/oracles/eigh_jvp_oracle.hpp"
 
 namespace test {
 namespace {

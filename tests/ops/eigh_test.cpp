@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "support/eigh_oracle.hpp"
-#include "support/make_calls.hpp"
-#include "support/matrix_families.hpp"
+#include "support/harness/make_calls.hpp"
+#include "support/inputs/matrix_families.hpp"
+#include "support/oracles/eigh_oracle.hpp"
 
 namespace test {
 namespace {

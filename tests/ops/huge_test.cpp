@@ -5,12 +5,12 @@
 #include <cmath>
 #include <numbers>
 
-#include "support/eigh_grad_oracle.hpp"
-#include "support/eigh_oracle.hpp"
-#include "support/huge_array.hpp"
-#include "support/make_calls.hpp"
-#include "support/matrix_families.hpp"
-#include "support/scan_oracle.hpp"
+#include "support/harness/huge_array.hpp"
+#include "support/harness/make_calls.hpp"
+#include "support/inputs/matrix_families.hpp"
+#include "support/oracles/eigh_grad_oracle.hpp"
+#include "support/oracles/eigh_oracle.hpp"
+#include "support/oracles/scan_oracle.hpp"
 
 namespace test {
 namespace {

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "support/scan_fixture.hpp"
+#include "support/fixtures/scan_fixture.hpp"
 
 namespace test {
 namespace {

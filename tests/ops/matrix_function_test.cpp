@@ -2,8 +2,8 @@
 #include <cmath>
 #include <vector>
 
-#include "support/eigenbasis_fixture.hpp"
-#include "support/matrix_function_oracle.hpp"
+#include "support/fixtures/eigenbasis_fixture.hpp"
+#include "support/oracles/matrix_function_oracle.hpp"
 
 namespace test {
 namespace {

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "support/mean_fixture.hpp"
+#include "support/fixtures/mean_fixture.hpp"
 
 namespace test {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <limits>
 
-#include "support/every_call.hpp"
-#include "support/make_calls.hpp"
+#include "support/harness/every_call.hpp"
+#include "support/harness/make_calls.hpp"
 
 namespace test {
 namespace {

@@ -8,8 +8,8 @@
 #include <string>
 
 #include "core/recording_context.hpp"
-#include "support/calls.hpp"
-#include "support/device_memory.hpp"
+#include "support/backends/calls.hpp"
+#include "support/harness/device_memory.hpp"
 
 #if defined(GRADKERN_TEST_CUDA)
 #include <cuda_runtime_api.h>
