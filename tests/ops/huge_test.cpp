@@ -84,7 +84,7 @@ class Huge : public OperationTest {
     for (std::size_t k = 0; k < expected.size(); ++k) {
       slices(call.inputs.size() + k, [&](Index first, Index position, Index each) {
         const Array got = memory.read(first, {each}, expected[k].type());
-        if (call.text.starts_with("diagonal")) {
+        if (call.only_copies) {
           const bool same = same_bits(got.bytes(), expected[k].bytes(position, each));
           EXPECT_TRUE(same) << "a slice differs in " << last_call();
           return;

@@ -90,7 +90,8 @@ Call diagonal(const Array& x, const gk::DiagonalOptions& options, const Dims& y_
           {{x.type(), y_shape}},
           [options](Device& device, const Views& views) {
             calls::diagonal(device, views[0], views[1], options);
-          }};
+          },
+          /*only_copies=*/true};
 }
 
 Call diagonal_grad(const Array& dy, const gk::DiagonalOptions& options, const Dims& dx_shape) {
@@ -99,7 +100,8 @@ Call diagonal_grad(const Array& dy, const gk::DiagonalOptions& options, const Di
           {{dy.type(), dx_shape}},
           [options](Device& device, const Views& views) {
             calls::diagonal_grad(device, views[0], views[1], options);
-          }};
+          },
+          /*only_copies=*/true};
 }
 
 Call eigh(const Array& a, gk::Uplo uplo, Status status) {
