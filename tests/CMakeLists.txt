@@ -1,5 +1,5 @@
 # The suite (support/ and ops/) is compiled once, by the host's compiler. Each back end compiles
-# calls/ and the folder of its own name, and links the suite.
+# calls/, typed/ and the folder of its own name, and links the suite.
 
 option(GRADKERN_TEST_FIBER "Test the device kernels on the host, with Boost.Context" OFF)
 set(GRADKERN_TEST_SUITE_FROM "" CACHE PATH "A finished build, whose compiled suite this one links")
@@ -42,6 +42,7 @@ function(gradkern_add_tests backend)
     gradkern_add_test(${backend} ${name} ${name}.*)
   endforeach()
   set_tests_properties(${backend}.Huge PROPERTIES LABELS huge RUN_SERIAL TRUE)
+  gradkern_add_test(${backend} Typed Typed*)
   if(backend MATCHES "cuda|hip|xpu")
     gradkern_add_test(${backend} NoDevice NoDevice.*)
     set(hide_devices CUDA_VISIBLE_DEVICES=-1 HIP_VISIBLE_DEVICES=-1 ONEAPI_DEVICE_SELECTOR=!*:*)
@@ -49,27 +50,35 @@ function(gradkern_add_tests backend)
     list(APPEND suites NoDevice)
   endif()
   list(JOIN suites ".*:" others)
-  gradkern_add_test(${backend} Rest -${others}.*)
+  gradkern_add_test(${backend} Rest -${others}.*:Typed*)
 endfunction()
 
 # calls/ is compiled as two units, so that the kernels which several operations share are built once.
 file(GLOB matrices CONFIGURE_DEPENDS calls/eigh*.cpp calls/matrix*.cpp)
-file(GLOB others CONFIGURE_DEPENDS calls/*.cpp)
-list(REMOVE_ITEM others ${matrices})
+file(GLOB tensors CONFIGURE_DEPENDS calls/*.cpp)
+list(REMOVE_ITEM tensors ${matrices})
+
+# Each unit ends with its typed tests. They add no kernel, so a compiler's device passes skip them.
+set(unit_template [[
+@includes@
+#if !defined(__CUDA_ARCH__) && !defined(__HIP_DEVICE_COMPILE__) && !defined(__SYCL_DEVICE_ONLY__)
+#include "typed/@unit@_test.cpp"
+#endif
+]])
 
 function(gradkern_test_backend backend)
   file(GLOB sources CONFIGURE_DEPENDS ${backend}/*.cpp ${backend}/*.cu)
   if(backend MATCHES "cuda|hip")
     list(APPEND sources stream_runtime/context_test.cpp)
   endif()
-  foreach(unit others matrices)
+  foreach(unit tensors matrices)
     set(source ${CMAKE_CURRENT_BINARY_DIR}/calls/${unit}.cpp)
     if(backend STREQUAL "cuda")
       cmake_path(REPLACE_EXTENSION source .cu)
     endif()
     list(TRANSFORM ${unit} REPLACE ".*/(calls/.*)" "#include \"\\1\"\n" OUTPUT_VARIABLE lines)
-    string(JOIN "" lines ${lines})
-    file(CONFIGURE OUTPUT ${source} CONTENT "${lines}")
+    string(JOIN "" includes ${lines})
+    file(CONFIGURE OUTPUT ${source} CONTENT "${unit_template}" @ONLY)
     list(PREPEND sources ${source})
   endforeach()
   string(TOUPPER GRADKERN_TEST_${backend} define)
