@@ -8,6 +8,11 @@ cores=$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$cores}
 export CTEST_PARALLEL_LEVEL=${CTEST_PARALLEL_LEVEL:-$cores}
 
+# The most elements in a test's case, for fibers, emulators and sanitizers. The second budget allows
+# matrices of order 73, and the derivatives change their strategy at 65.
+# shellcheck disable=SC2034  # the scripts that source this file use them
+small_budget=131072 small_matrix_budget=18000
+
 say() { echo "gradkern: $*" >&2; }
 
 die() {
