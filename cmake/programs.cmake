@@ -8,15 +8,16 @@ if(GRADKERN_CUDA)
   enable_language(CUDA)
 endif()
 
-add_library(gradkern_program INTERFACE)
-target_link_libraries(gradkern_program INTERFACE gradkern::headers)
-
+add_library(gradkern_warnings INTERFACE)
 set(cxx_flags -Wall -Wextra -Wconversion -Wshadow $<$<BOOL:${GRADKERN_WERROR}>:-Werror>)
 set(cuda_flags ${cxx_flags})
 list(TRANSFORM cuda_flags REPLACE "-W" "-Xcompiler=-W")
 list(APPEND cuda_flags $<$<BOOL:${GRADKERN_WERROR}>:--Werror=all-warnings>)
-target_compile_options(gradkern_program INTERFACE
+target_compile_options(gradkern_warnings INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:${cxx_flags}>"
-  "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>"
-  # What the speed figures assume of a user's build, in place of Release's -O3.
-  $<$<NOT:$<CONFIG:Debug>>:-O2>)
+  "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
+
+add_library(gradkern_program INTERFACE)
+target_link_libraries(gradkern_program INTERFACE gradkern::headers gradkern_warnings)
+# What the speed figures assume of a user's build, in place of Release's -O3.
+target_compile_options(gradkern_program INTERFACE $<$<NOT:$<CONFIG:Debug>>:-O2>)

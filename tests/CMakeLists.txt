@@ -4,6 +4,7 @@
 option(GRADKERN_TEST_FIBER "Test the device kernels on the host, with Boost.Context" OFF)
 set(GRADKERN_TEST_SUITE_FROM "" CACHE PATH "A finished build, whose compiled suite this one links")
 
+include(../cmake/testing.cmake)
 gradkern_find_googletest()
 
 add_library(gradkern_test_program INTERFACE)
@@ -95,7 +96,7 @@ endfunction()
 
 if(GRADKERN_CPU)
   gradkern_test_backend(cpu gradkern::gradkern)
-  file(GENERATE OUTPUT cpu_objects.txt  # for guest/run
+  file(GENERATE OUTPUT cpu_objects.txt  # for guest/
        CONTENT "$<JOIN:$<TARGET_OBJECTS:gradkern_test_cpu_calls>,\n>\n")
 
   file(GLOB sources CONFIGURE_DEPENDS core/*.cpp)
@@ -127,11 +128,13 @@ if(GRADKERN_TEST_FIBER)
 endif()
 if(GRADKERN_CUDA)
   gradkern_test_backend(cuda gradkern::cuda)
+  gradkern_check_header(gradkern_test_cuda_header cuda.cuh gradkern::cuda)
 endif()
 if(GRADKERN_HIP)
   # hipcc 5.2 crashes on GoogleTest's std::map, unless it compiles the file as plain C++.
   set_source_files_properties(stream_runtime/context_test.cpp PROPERTIES COMPILE_OPTIONS "-x;c++")
   gradkern_test_backend(hip gradkern::hip)
+  gradkern_check_header(gradkern_test_hip_header hip.hpp gradkern::hip)
 endif()
 if(GRADKERN_XPU)
   # The device then compiles each kernel at its first launch, not all of them at once.
@@ -140,4 +143,5 @@ if(GRADKERN_XPU)
   target_compile_options(gradkern_test_xpu_flags INTERFACE ${flags})
   target_link_options(gradkern_test_xpu_flags INTERFACE ${flags})
   gradkern_test_backend(xpu gradkern::xpu gradkern_test_xpu_flags)
+  gradkern_check_header(gradkern_test_xpu_header xpu.hpp gradkern::xpu)
 endif()

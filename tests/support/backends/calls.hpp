@@ -14,7 +14,7 @@
 #include "support/backends/device.hpp"
 #include "support/backends/test_function.hpp"
 
-// guest/run puts them in shared libraries.
+// tests/guest puts them in shared libraries.
 #pragma GCC visibility push(default)
 namespace test::calls {
 

@@ -99,7 +99,7 @@ struct AmongTypes {
 
 using MatrixTypes = AmongTypes<Type::float32, Type::float64, Type::complex64, Type::complex128>;
 
-// These two are static because guest/run links files with different flags into one program.
+// These two are static because tests/guest links files with different flags into one program.
 
 template <class T>
 static gk::TensorView<T> as(const RawView& view) {
