@@ -15,7 +15,8 @@ function(add_emulator name folder)
   target_compile_features(${name} PRIVATE cxx_std_20)
   # Integers wrap, and each operation rounds once, as on a card.
   target_compile_options(${name} PRIVATE -fwrapv -ffp-contract=off
-    -O2 -march=native -fvect-cost-model=dynamic -fno-math-errno -fno-trapping-math
+    -O2 -march=native -fno-math-errno -fno-trapping-math
+    $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>
     -fvisibility-inlines-hidden -fno-semantic-interposition
     -Wall -Wextra -Wconversion -Wshadow $<$<BOOL:$ENV{GRADKERN_WERROR}>:-Werror>)
 endfunction()
