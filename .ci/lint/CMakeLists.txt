@@ -61,5 +61,4 @@ lint(xpu FILES tests/xpu/*.cpp tests/demo/on_device.cpp FLAGS -isystem${SYCL_PRE
 
 # What scripts compile with a user's own commands.
 lint(scripted FILES tests/demo/on_cpu.cpp tests/package/*.cpp tests/interop/packaged/*.cpp
-                    benchmarks/costs/*.cpp
      FLAGS -isystem${INTEROP_PREFIX}/include)

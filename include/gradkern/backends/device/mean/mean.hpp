@@ -32,7 +32,7 @@ void run_mean_pass(DeviceContext<Runtime>& context, MeanPass<T, In> pass, bool a
   pass.chunk_length = static_cast<int>(round_up(ceil_div(terms, chunks), round));
   if (chunks > 1) {
     chunks = ceil_div(terms, pass.chunk_length);
-    carve_workspace(context, Part{pass.partial_sums, chunks * outputs});
+    carve_workspace(context, ScratchArray{pass.partial_sums, chunks * outputs});
   }
   const int shared_sums = (along ? Kernel::max_threads / 32 : Kernel::max_threads) * Kernel::sums;
   context.launch({pass.tiles * chunks, Kernel::max_threads,

@@ -36,7 +36,7 @@ struct Tables {
                   {nullptr, gradient && schedule.tiles > 1 ? schedule.tiles : 0, columns},
                   {nullptr, gradient ? chunks : 0, columns}};
     const auto part = [&](auto& table) {
-      return Part{table.entries, schedule.row_sets * table.length * columns};
+      return ScratchArray{table.entries, schedule.row_sets * table.length * columns};
     };
     if (chunks > 0 || tables.checkpoints.length > 0) {
       carve_workspace(context, part(tables.chunk_totals), part(tables.checkpoints),
