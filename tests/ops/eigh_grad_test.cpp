@@ -155,6 +155,15 @@ TEST_P(EighGrad, RepeatedEigenvaluesMatterOnlyIfTheirVectorsAreUsed) {
   }
 }
 
+TEST_P(EighGrad, FindsARepeatAmongEigenvaluesThatDoNotAscend) {
+  for (const Index n : orders({3, 13, 70})) {
+    GradientInputs in = batch(2, n);
+    multiply(in.w, -1);
+    in.w.set(n, in.w[2 * n - 1]);
+    expect_values("status", check_full(in)[1], {0, gk::status::repeated_eigenvalue}, 0);
+  }
+}
+
 TEST_P(EighGrad, AllEigenvaluesEqualAndNoVectorUsed) {
   for (const Index n : orders(typical_orders)) {
     GradientInputs in = batch(2, n);

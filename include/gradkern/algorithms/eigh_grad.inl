@@ -68,7 +68,7 @@ struct Derivative<EighGradProblem<T>> : DerivativeDefaults {
     template <class Lane, class E>
     GRADKERN_LANE E operator()(const Problem& problem, const Eigenpair<Lane>& i,
                                const Eigenpair<Lane>& j, E m_ij, E m_ji) const {
-      const Lane quarter(R{0.25});
+      const Lane quarter(R{0.25F});
       return over_gap(mul_add(m_ij, quarter, conj(m_ji) * -quarter), half_gap(i.w, j.w),
                       problem.half_broadening);
     }

@@ -55,7 +55,7 @@ struct Derivative<EighJvpProblem<T>> : DerivativeDefaults {
       const Mask<Lane> mixes =
           is_repeat(gap, problem.half_broadening) && largest_part(m_ij) != Lane(0);
       return select(mixes, not_a_number<E>(),
-                    over_gap(m_ij * Lane(R{0.5}), gap, problem.half_broadening));
+                    over_gap(m_ij * Lane(R{0.5F}), gap, problem.half_broadening));
     }
   };
 

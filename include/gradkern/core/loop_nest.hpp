@@ -76,16 +76,23 @@ struct LoopNest {
     return result;
   }
 
-  /// The same for one tensor.
-  GRADKERN_HOST_DEVICE std::int64_t offset(std::int64_t index, int operand) const {
-    std::int64_t result = 0;
+  /// The same for the tensors at these places, which need not be constants.
+  template <class... Place>
+  GRADKERN_HOST_DEVICE Offsets<sizeof...(Place)> offsets_of(std::int64_t index,
+                                                            Place... places) const {
+    Offsets<sizeof...(Place)> result{};
+    const auto add = [&](int level, std::int64_t steps) {
+      int next = 0;
+      ((result[next++] += steps * loops[level].stride[places]), ...);
+    };
     GRADKERN_UNROLL_BY(1)
     for (int level = 0; level + 1 < rank; ++level) {
       const std::int64_t rest = index / loops[level].extent;
-      result += (index - rest * loops[level].extent) * loops[level].stride[operand];
+      add(level, index - rest * loops[level].extent);
       index = rest;
     }
-    return result + index * loops[rank - 1].stride[operand];
+    add(rank - 1, index);
+    return result;
   }
 
  protected:

@@ -96,7 +96,7 @@ struct MatrixBatch {
   /// The matrix, vector or status that `operand` has for member `index` of the batch.
   template <class Item>
   GRADKERN_HOST_DEVICE Item member(const Batched<Item>& operand, std::int64_t index) const {
-    return operand.at(batch.offset(index, operand.place));
+    return operand.at(batch.offsets_of(index, operand.place)[0]);
   }
 };
 
@@ -132,8 +132,9 @@ void report_empty_matrices(C& context, const Operand<StatusOperand, std::int32_t
   problem.rows = problem.columns = {1, {1}};
   problem.diagonal = {.first_row = 0, .first_column = 1, .length = 0};
   for (int axis = codes->rank() - 1; axis >= 0; --axis) {
-    problem.batch.wrap(
-        loop_of(codes->shape()[axis], {problem.DX, codes->strides()[axis]}, {problem.DY, 0}));
+    problem.batch.wrap(loop_of(codes->shape()[axis],
+                               {EmptyMatricesProblem::DX, codes->strides()[axis]},
+                               {EmptyMatricesProblem::DY, 0}));
   }
   problem.batch.sort_by_stride(problem.DX);
   backend_traits<C>::run(context, problem);

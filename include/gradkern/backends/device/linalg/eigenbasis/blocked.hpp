@@ -110,6 +110,7 @@ class BlockedWork {
  public:
   BlockedWork(DeviceContext<Runtime>& context, const Problem& problem)
       : context_(context),
+        problem_(problem),
         n_(static_cast<int>(problem.n)),
         vendor_takes_triangles_(has_vendor && n_ >= tuning::least_order_for_vendor_triangles),
         // Our own product takes weights and mirrors its result, so by itself it needs no workspace.
@@ -117,16 +118,15 @@ class BlockedWork {
         held_{problem} {}
 
   void run() {
-    const Problem problem = held_.problem;
-    const std::int64_t most = direct_ ? problem.batch.count : take_workspace();
-    for_each_slice(problem, most, [&](const Slice<Problem>& slice) {
+    const std::int64_t most = direct_ ? problem_.batch.count : take_workspace();
+    for_each_slice(problem_, most, [&](const Slice<Problem>& slice) {
       slice_ = &slice;
       held_.first = slice.first;
       held_.problem.batch = slice.problem.batch;
-      held_.v = prepare(slice.of(problem.v));
-      Derivative<Problem>::run(*this, problem);
+      held_.v = prepare(slice.of(problem_.v));
+      Derivative<Problem>::run(*this, problem_);
       if constexpr (HasStatus<Problem>) {
-        if (problem.status.data == nullptr) return;
+        if (problem_.status.data == nullptr) return;
         for_each_line(context_, count(), ReportStatus<Problem>{held_});
       }
     });
@@ -187,11 +187,10 @@ class BlockedWork {
 
   /// Returns how many members of the batch it holds.
   std::int64_t take_workspace() {
-    const std::int64_t most =
-        matrices_within<T>(tuning::slice_bytes, n_, held_.problem.batch.count);
+    const std::int64_t most = matrices_within<T>(tuning::slice_bytes, n_, problem_.batch.count);
     const std::int64_t entries = most * n_ * n_;
     // In V's order, because BLAS conjugates a factor only along with a transpose.
-    held_.x = spare_ = packed_matrices<T>(nullptr, n_, is_row_major(held_.problem.v));
+    held_.x = spare_ = packed_matrices<T>(nullptr, n_, is_row_major(problem_.v));
     carve_workspace(context_, ScratchArray{held_.x.first.data, entries},
                     ScratchArray{spare_.first.data, entries},
                     ScratchArray{v_copy_, has_vendor ? entries : 0},
@@ -250,6 +249,7 @@ class BlockedWork {
   }
 
   DeviceContext<Runtime>& context_;
+  const Problem& problem_;
   int n_;
   bool vendor_takes_triangles_;
   bool direct_;

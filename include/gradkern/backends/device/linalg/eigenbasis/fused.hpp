@@ -176,8 +176,9 @@ class FusedWork {
   }
   template <class U>
   GRADKERN_DEVICE auto offset_of(const MatrixOperand<U>& a) const {
-    return
-        [this, place = a.place](int slot) { return problem_.batch.offset(first_ + slot, place); };
+    return [this, place = a.place](int slot) {
+      return problem_.batch.offsets_of(first_ + slot, place)[0];
+    };
   }
 
   // A barrier must follow each of these two.

@@ -85,7 +85,7 @@ struct EighKernel {
     constexpr int loads_in_flight = 4;
     const int first = a.lower ? column : 0;
     const auto length = static_cast<unsigned>(a.lower ? layout.n - column : column + 1);
-    const T* next = &a.stored.at(problem.batch.offset(number, problem.a.place))(0, column);
+    const T* next = &a.stored.at(problem.batch.offsets_of(number, problem.a.place)[0])(0, column);
     R largest = 0;
     // Every thread starts at the top, so that neighbours load from one row together.
     GRADKERN_UNROLL_BY(1)
@@ -171,13 +171,15 @@ struct EighKernel {
   /// Writes one eigenvalue, and one column of a row-major v or one row of a column-major v.
   GRADKERN_DEVICE void write_line(const Matrix& matrix, std::int64_t number, int line) const {
     const std::int32_t code = matrix.state().status;
-    if (line == 0) problem.member(problem.status, number).set(code);
+    const Offsets<3> at =
+        problem.batch.offsets_of(number, problem.status.place, problem.w.place, problem.v.place);
+    if (line == 0) problem.status.at(at[0]).set(code);
     const int source = matrix.sorted_column(line);
-    problem.member(problem.w, number)[line] =
-        code == status::ok ? matrix.tridiagonal(source).diagonal * matrix.state().unit
-                           : quiet_nan<R>();
+    problem.w.at(at[1])[line] = code == status::ok
+                                    ? matrix.tridiagonal(source).diagonal * matrix.state().unit
+                                    : quiet_nan<R>();
     if constexpr (Vectors) {
-      const StridedMatrix<T> v = problem.member(problem.v, number);
+      const StridedMatrix<T> v = problem.v.at(at[2]);
       if (v_is_row_major) {
         T* next = &v(0, line);
         GRADKERN_UNROLL_BY(1)
