@@ -46,16 +46,12 @@ inline void check_shape(const char* operation, const char* name, const Dims& sha
 class Footprint {
  public:
   template <class T>
-  Footprint(const char* operation, const char* name, const TensorView<T>& view, bool is_output)
+  Footprint(const char* operation, const char* name, const TensorView<T>& view)
       : Footprint(operation, name, reinterpret_cast<std::uintptr_t>(view.data()), view.shape(),
-                  view.strides(), sizeof(T), alignof(T)) {
-    is_output_ = is_output;
-  }
+                  view.strides(), sizeof(T), alignof(T)) {}
 
   /// An optional argument that was left out.
   Footprint() = default;
-
-  bool is_output() const { return is_output_; }
 
   void check_writable() const {
     if (repeats_) {
@@ -123,17 +119,16 @@ class Footprint {
   std::uintptr_t start_ = 0;
   std::uintptr_t begin_ = 0;
   std::uintptr_t end_ = 0;
-  bool is_output_ = false;
   bool dense_ = false;
   bool repeats_ = false;
 };
 
-inline void check_memory(std::initializer_list<Footprint> arguments) {
-  for (const Footprint& output : arguments) {
-    if (!output.is_output()) continue;
-    output.check_writable();
-    for (const Footprint& other : arguments) {
-      if (&other < &output || !other.is_output()) output.check_apart_from(other);
+/// The first `inputs` of the arguments are only read.
+inline void check_memory(std::initializer_list<Footprint> arguments, int inputs) {
+  for (const Footprint* output = arguments.begin() + inputs; output != arguments.end(); ++output) {
+    output->check_writable();
+    for (const Footprint* earlier = arguments.begin(); earlier != output; ++earlier) {
+      output->check_apart_from(*earlier);
     }
   }
 }

@@ -122,7 +122,7 @@ template <Viewable X>
 [[nodiscard]] auto diagonal_view(X&& x, const DiagonalOptions& options = {}) {
   constexpr const char* name = "diagonal_view";
   const auto& in = as_view(std::forward<X>(x));
-  detail::check_memory({{name, "x", in, /*is_output=*/false}});
+  detail::check_memory({{name, "x", in}}, /*inputs=*/1);
   return detail::DiagonalAxes(name, "x", in.shape(), options).view(in);
 }
 

@@ -3,6 +3,7 @@
 // A call declares each operand once, as `operand(name, member of the problem, view)`. The member's
 // type says whether it is an input or an output, and the checks follow from that.
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
 #include <type_traits>
@@ -49,12 +50,16 @@ Operand<Member, T> operand(const char* name, Member& member, const TensorView<T>
   return {name, member, &view};
 }
 
-/// Checks the operands' memory, and points each member at its own.
+/// Checks the operands' memory, and points each member at its own. Inlined, it can drop the tests
+/// for an absent view.
 template <class... Member, class... T>
-void bind_operands(const char* operation, const Operand<Member, T>&... operands) {
-  check_memory({(operands.view ? Footprint(operation, operands.name, *operands.view,
-                                           Operand<Member, T>::is_output)
-                               : Footprint())...});
+[[gnu::always_inline]] inline void bind_operands(const char* operation,
+                                                 const Operand<Member, T>&... operands) {
+  constexpr bool is_output[] = {Operand<Member, T>::is_output...};
+  static_assert(std::is_sorted(is_output, is_output + sizeof...(T)), "inputs come first");
+  check_memory(
+      {(operands.view ? Footprint(operation, operands.name, *operands.view) : Footprint())...},
+      (0 + ... + !Operand<Member, T>::is_output));
   ((pointer_in(operands.member) = reinterpret_cast<typename Operand<Member, T>::Target*>(
         operands.view ? as_format(operands.view->data()) : nullptr)),
    ...);
