@@ -22,7 +22,6 @@ class BlockedWork {
   void run(const Team& team, std::int64_t matrix) {
     team_ = &team;
     at_ = problem_.batch.offsets(matrix);
-    if constexpr (needs_x) copy_matrix(team, n_, v_, own(problem_.v));
     if constexpr (HasStatus<Problem>) {
       const StridedVector<const R> w = problem_.w.at(at_[problem_.w.place]);
       for (int j = 0; j < n_; ++j) numbers_[eigenvalues][j] = w[j];
@@ -41,7 +40,10 @@ class BlockedWork {
     unread_ = own(a);
     unread_factor_ = factor;
   }
-  void store(const auto& a, R factor) { write_matrix(*team_, n_, own(a), loaded_x(), factor); }
+  void store(const auto& a, R factor) {
+    read_pending();
+    write_matrix(*team_, n_, own(a), x_, factor);
+  }
 
   void adjoint_v_times(bool upper = false) {
     const bool unread = unread_.data != nullptr;
@@ -59,7 +61,8 @@ class BlockedWork {
   }
 
   void v_times() {
-    multiply<E>(*team_, {n_, n_, n_, v_, loaded_x(), spare_});
+    read_pending();
+    multiply<E>(*team_, {n_, n_, n_, v_, x_, spare_});
     std::swap(x_, spare_);
   }
 
@@ -71,7 +74,8 @@ class BlockedWork {
   }
 
   void from_eigenbasis(const auto& a, R factor) {
-    multiply<E>(*team_, {n_, n_, n_, v_, loaded_x(), spare_});
+    read_pending();
+    multiply<E>(*team_, {n_, n_, n_, v_, x_, spare_});
     store_times_adjoint_v(own(a), spare_, {}, factor);
   }
 
@@ -97,7 +101,7 @@ class BlockedWork {
   }
 
   void each_column(const auto& step) {
-    loaded_x();
+    read_pending();
     for_each_strip(*team_, n_, [&](int first, int columns) {
       for (int j = first; j < first + columns; ++j) step(problem_, Column{*this, n_, j});
     });
@@ -111,8 +115,9 @@ class BlockedWork {
     requires Step::reads_transpose
   void each_entry(const Step& step) {
     static_assert(!Step::skew);
+    read_pending();
     combine_with_transpose(
-        *team_, n_, spare_, loaded_x(),
+        *team_, n_, spare_, x_,
         [&step, &problem = problem_, numbers = numbers_](int i, int j, P x_ij, P x_ji) {
           return step(problem, eigenpairs(numbers, i), eigenpair(numbers, j), x_ij, x_ji);
         });
@@ -122,7 +127,7 @@ class BlockedWork {
 
   template <class Step>
   void each_entry(const Step& step) {
-    loaded_x();
+    read_pending();
     for_each_strip(*team_, n_, [&](int first, int columns) {
       for (int j = first; j < first + columns; ++j) change_above_diagonal(step, j);
     });
@@ -232,14 +237,16 @@ class BlockedWork {
     numbers_[faults][j] = reduce_max(worst);
   }
 
-  /// X, with what was loaded.
-  Columns<E> loaded_x() {
+  /// Copies V, and the X of `load`, if they are still only in the caller's memory.
+  void read_pending() {
+    if (!has_v_) copy_matrix(*team_, n_, v_, own(problem_.v));
     if (unread_.data != nullptr) copy_matrix(*team_, n_, x_, unread_, false, unread_factor_);
+    has_v_ = true;
     unread_.data = nullptr;
-    return x_;
   }
 
   void load_hermitian_part(StridedMatrix<const E> a, R factor) {
+    read_pending();
     // A^H has the same Hermitian part, and may be quicker to read.
     const bool adjoint = a.row_stride != 1;
     copy_matrix(*team_, n_, spare_, adjoint ? a.transposed() : a, adjoint);
@@ -276,6 +283,7 @@ class BlockedWork {
   Columns<E> spare_;
   /// Vectors with a number for each eigenpair.
   Columns<R> numbers_;
+  bool has_v_ = false;
   StridedMatrix<const E> unread_ = {};
   R unread_factor_ = 1;
   const Team* team_ = nullptr;

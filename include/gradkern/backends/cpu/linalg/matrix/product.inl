@@ -182,8 +182,9 @@ GRADKERN_LANE Slivers<R> slivers_of(const Product<E>& block, Pack<R>* panel) {
   if (contiguous) {
     for (int k = 0; k < depth; ++k) {
       const E* const from = &a(0, k);
+      const Pack<R> weight(weights.data == nullptr ? R{1} : weights[k]);
       for (int i = 0; i < slivers; ++i) {
-        panel[i * stride + k] = load(as_parts(from + min(i * side, last_row)));
+        panel[i * stride + k] = load(as_parts(from + min(i * side, last_row))) * weight;
       }
     }
   } else {
@@ -192,10 +193,9 @@ GRADKERN_LANE Slivers<R> slivers_of(const Product<E>& block, Pack<R>* panel) {
       copy_block<E>(min(side, block.rows), depth,
                     {reinterpret_cast<E*>(panel + i * stride), 1, side},
                     block_at(a, min(i * side, last_row), 0));
+      for (int k = 0; weights.data != nullptr && k < depth; ++k)
+        panel[i * stride + k] *= weights[k];
     }
-  }
-  for (int i = 0; weights.data != nullptr && i < slivers; ++i) {
-    for (int k = 0; k < depth; ++k) panel[i * stride + k] *= weights[k];
   }
   return {reinterpret_cast<R*>(panel), stride * width, width, (slivers - 1) * stride * width};
 }

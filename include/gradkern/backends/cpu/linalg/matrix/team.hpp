@@ -121,7 +121,11 @@ inline constexpr int strip_columns = 16;
 
 /// Calls `body(first column, columns)` on the strips of an n x n matrix.
 [[gnu::noinline]] inline void for_each_strip(const Team& team, int n, Callback<int, int> body) {
-  if (n <= strip_columns) return body(0, n);
+  if (n <= strip_columns || team.size() == 1) {
+    for (int first = 0; first < n; first += strip_columns)
+      body(first, std::min(strip_columns, n - first));
+    return;
+  }
   team.for_each(static_cast<int>(ceil_div(n, strip_columns)), std::int64_t{n} * strip_columns / 2,
                 [&](int strip, const Team& /*alone*/) {
                   const int first = strip * strip_columns;
